@@ -1,0 +1,210 @@
+"""Turns any source of audio into blocks of 16 kHz mono samples."""
+
+import io
+import math
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+import numpy as np
+import soxr
+
+from samevoice.arrays import Array
+from samevoice.audio.speech import RATE
+from samevoice.errors import AudioError
+
+MAX_SECONDS = 6 * 3600
+MAX_BYTES = 16 * 2**30
+MAX_CHANNELS = 32
+MIN_RATE, MAX_RATE = 4_000, 384_000
+
+_CHUNK_SAMPLES = 2**20  # over all channels
+# Only containers that hold their own sound: playlists and concat lists open other files and addresses.
+_CONTAINERS = (
+    "aac,ac3,aiff,alaw,amr,amrnb,amrwb,ape,asf,au,avi,caf,dss,eac3,flac,flv,g722,gsm,ircam,matroska,mov,"
+    "mp3,mpeg,mpegts,mulaw,nistsphere,ogg,qcp,rm,shn,sln,sox,tta,voc,w64,wav,wv"
+)
+
+Source = str | os.PathLike[str] | bytes | BinaryIO | Array
+
+
+@dataclass(frozen=True, eq=False)
+class Audio:
+    """A source of sound, and the part of it to use."""
+
+    source: Source
+    rate: int | None = None  # of an array, which cannot say so itself
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None  # counted from 1; all are mixed if None
+    label: str | None = None  # what to call it in messages, if not its path
+    max_seconds: float = MAX_SECONDS
+
+    @property
+    def name(self) -> str:
+        if self.label is not None:
+            return self.label
+        if isinstance(self.source, str | os.PathLike):
+            return os.fspath(self.source)
+        return str(getattr(self.source, "name", f"<{type(self.source).__name__}>"))
+
+
+def decode(audio: Audio) -> Iterator[Array]:
+    """Yield float32 blocks at 16 kHz. Memory does not depend on the recording's length."""
+    if not 0 <= audio.start < (math.inf if audio.end is None else audio.end):
+        raise AudioError(audio.name, f"the time range {audio.start} to {audio.end} s is not valid")
+    chunks = (
+        _array_chunks(audio, audio.source) if isinstance(audio.source, np.ndarray) else _file_chunks(audio)
+    )
+    for rate, same_rate in groupby(_in_range(audio, chunks), key=lambda chunk: chunk[1]):
+        mono = (_to_mono(audio, samples) for samples, _ in same_rate)
+        yield from mono if rate == RATE else _resampled(mono, rate)
+
+
+def _resampled(blocks: Iterable[Array], rate: int) -> Iterator[Array]:
+    resampler = soxr.ResampleStream(rate, RATE, 1)
+    yield from map(resampler.resample_chunk, blocks)
+    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+def _in_range(audio: Audio, chunks: Iterable[tuple[Array, int]]) -> Iterator[tuple[Array, int]]:
+    position = 0.0
+    for samples, rate in chunks:
+        first = max(0, round((audio.start - position) * rate))
+        reach = len(samples) / rate if audio.end is None else min(len(samples) / rate, audio.end - position)
+        _check_length(audio, position + reach)
+        if len(part := samples[first : round(reach * rate)]):
+            yield part, rate
+        position += len(samples) / rate
+        if audio.end is not None and position >= audio.end:
+            return
+    if position <= audio.start:
+        raise AudioError(
+            audio.name, f"ends at {position:.1f} s, before the start" if position else "is empty"
+        )
+
+
+def _to_mono(audio: Audio, samples: Array) -> Array:
+    """Mix (samples, channels) down, turning over any channel that would cancel the loudest one."""
+    channels = samples.shape[1]
+    if audio.channel is not None:
+        if not 1 <= audio.channel <= channels:
+            raise AudioError(audio.name, f"has no channel {audio.channel}: it has {channels}, counted from 1")
+        samples = samples[:, audio.channel - 1, None]
+    if not np.abs(samples).max() < 1e12:
+        raise AudioError(audio.name, "holds NaN or infinite samples")
+    if samples.shape[1] == 1:
+        return np.ascontiguousarray(samples[:, 0])
+    centred = samples - samples.mean(axis=0)
+    covariance = centred.T @ centred
+    power = covariance.diagonal()
+    opposed = covariance[power.argmax()] < -0.3 * np.sqrt(power) * np.sqrt(power.max())
+    mixed: Array = samples @ (np.where(opposed, -1, 1) / channels).astype(np.float32)
+    return mixed
+
+
+def _array_chunks(audio: Audio, array: Array) -> Iterator[tuple[Array, int]]:
+    if audio.rate is None:
+        raise AudioError(audio.name, "an array needs its sample rate: pass Audio(samples, rate=...)")
+    if array.ndim not in (1, 2) or array.dtype.kind not in "fiu":
+        raise AudioError(audio.name, f"expected real samples in 1 or 2 axes, not {array.dtype}{array.shape}")
+    array = array[:, None] if array.ndim == 1 else array.T if array.shape[0] < array.shape[1] else array
+    _check_layout(audio, audio.rate, array.shape[1])
+    _check_length(audio, min(len(array) / audio.rate, audio.end or math.inf))
+    half_range = 1 if array.dtype.kind == "f" else 2.0 ** (8 * array.itemsize - 1)
+    zero = 1 if array.dtype.kind == "u" else 0
+    for first in range(0, len(array), _CHUNK_SAMPLES):
+        yield array[first : first + _CHUNK_SAMPLES].astype(np.float32) / half_range - zero, audio.rate
+
+
+def _file_chunks(audio: Audio) -> Iterator[tuple[Array, int]]:
+    try:
+        with ExitStack() as stack:
+            options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+            file = _as_file(audio, stack)
+            container = stack.enter_context(av.open(file, "r", options=options, metadata_errors="ignore"))
+            if not container.streams.audio:
+                raise AudioError(audio.name, "has no audio track")
+            stream = container.streams.audio[0]
+            # A WAV header written to a pipe claims the greatest length that it can.
+            if container.duration and container.format.name != "wav":
+                _check_length(audio, min(container.duration / av.time_base, audio.end or math.inf))
+            for _, frames in groupby(_frames(container.demux(stream)), key=_frame_kind):
+                yield from _gathered(audio, frames)
+    except av.FFmpegError as error:
+        raise AudioError(audio.name, f"cannot be decoded as audio ({error.strerror})") from None
+    except OSError as error:
+        raise AudioError(audio.name, (error.strerror or str(error)).lower()) from None
+
+
+def _as_file(audio: Audio, stack: ExitStack) -> BinaryIO:
+    """Open the source ourselves: given a name, FFmpeg would treat it as an address."""
+    source = audio.source
+    if isinstance(source, str | os.PathLike):
+        source = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
+    elif isinstance(source, bytes):
+        source = io.BytesIO(source)
+    if isinstance(source, np.ndarray | io.TextIOBase) or not hasattr(source, "read"):
+        raise AudioError(audio.name, "is not a path, bytes, a binary file or an array")
+    if source.seekable():
+        size = source.seek(0, os.SEEK_END)
+        source.seek(0)
+        if size == 0:
+            raise AudioError(audio.name, "is empty")
+        if size > MAX_BYTES:
+            raise AudioError(audio.name, f"is larger than the limit of {MAX_BYTES // 2**30} GB")
+    return source
+
+
+def _frames(packets: Iterable["av.Packet[av.AudioStream]"]) -> Iterator[av.AudioFrame]:
+    """Decode as a player does: pass over a damaged packet, such as the last of an interrupted recording."""
+    damaged = total = 0
+    for total, packet in enumerate(packets, 1):
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError:
+            damaged += 1
+            if damaged > 2 + total // 10:
+                raise
+
+
+def _frame_kind(frame: av.AudioFrame) -> tuple[int, int, str]:
+    return frame.sample_rate, frame.layout.nb_channels, frame.format.name
+
+
+def _gathered(audio: Audio, frames: Iterable[av.AudioFrame]) -> Iterator[tuple[Array, int]]:
+    """Convert frames of one kind in large chunks, because each call costs more than its samples do."""
+    queue, to_float = av.AudioFifo(), av.AudioResampler("flt")
+
+    def drain() -> Iterator[tuple[Array, int]]:
+        if queue.samples:
+            for chunk in to_float.resample(queue.read()):
+                yield chunk.to_ndarray().reshape(chunk.samples, -1), chunk.sample_rate
+
+    room = 0
+    for frame in frames:
+        if not room:
+            _check_layout(audio, frame.sample_rate, frame.layout.nb_channels)
+            room = _CHUNK_SAMPLES // frame.layout.nb_channels
+        frame.pts = None
+        queue.write(frame)
+        if queue.samples >= room:
+            yield from drain()
+    yield from drain()
+
+
+def _check_layout(audio: Audio, rate: int, channels: int) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise AudioError(audio.name, f"its sample rate, {rate} Hz, is outside {MIN_RATE} to {MAX_RATE} Hz")
+    if channels > MAX_CHANNELS:
+        raise AudioError(audio.name, f"has {channels} channels; the limit is {MAX_CHANNELS}")
+
+
+def _check_length(audio: Audio, seconds: float) -> None:
+    if seconds > audio.max_seconds:
+        raise AudioError(audio.name, f"is longer than the limit of {audio.max_seconds / 60:g} minutes")

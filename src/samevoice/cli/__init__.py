@@ -1,0 +1,58 @@
+"""The `samevoice` command. Modules here parse, call and print; they import the rest only when run."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from samevoice.cli.terminal import report_error, show_progress
+from samevoice.errors import SamevoiceError
+
+# Command name, and the module and function that carry it out, in the order of `--help`.
+COMMANDS = {
+    "enroll": "enroll:enroll",
+    "identify": "identify:identify",
+    "verify": "identify:verify",
+    "compare": "compare:compare",
+    "timeline": "timeline:timeline",
+    "list": "manage:list_speakers",
+    "remove": "manage:remove",
+    "rebuild": "manage:rebuild",
+    "copy": "manage:copy",
+    "serve": "serve:serve",
+    "models": "models:app",
+    "embed": "embed:embed",
+    "train": "train:train",
+    "adapt": "adapt:adapt",
+    "evaluate": "evaluate:evaluate",
+    "score": "score:score",
+    "phones": "phones:phones",
+    "prompts": "prompts:prompts",
+}
+
+
+def build_app(names: list[str]) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Recognise a speaker, in any language they speak.")(lambda: None)
+    for name in names:
+        module, attribute = COMMANDS[name].split(":")
+        command = getattr(import_module(f"{__name__}.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    asked = [name for name in arguments[:1] if name in COMMANDS]
+    try:
+        with show_progress():
+            build_app(asked or list(COMMANDS))(arguments, prog_name="samevoice")
+    except (SamevoiceError, OSError) as error:
+        report_error(error)
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        report_error(f"this needs the package {error.name}, from one of the extras: pip install '.[all]'")
+        sys.exit(1)

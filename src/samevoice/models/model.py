@@ -1,0 +1,101 @@
+"""A trained system with its calibration: the only thing that galleries, evaluation and the service see."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from samevoice.arrays import Array, Arrays
+from samevoice.audio import AudioLike, read_speech
+from samevoice.cache import digest
+from samevoice.errors import ModelError
+from samevoice.learning.calibration import Calibration, Quality, decision_threshold
+from samevoice.systems.base import Enrolled, System
+
+FALSE_ACCEPT = 0.01
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Representation:
+    """A recording as one model sees it."""
+
+    arrays: Arrays
+    seconds: float
+    bandwidth: float
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Voiceprint:
+    """A speaker as one model sees them."""
+
+    arrays: Arrays
+    seconds: float
+    bandwidth: float
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """Voiceprints arranged for scoring."""
+
+    stack: Any
+    quality: Quality
+
+    def __len__(self) -> int:
+        return len(self.quality.seconds)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str  # what `load_model` takes to open it again
+    system: System[Any]
+    calibration: Calibration | None  # without one, scores are bare similarities
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for two models only if their representations and voiceprints are interchangeable."""
+        settings, arrays = self.system.state()
+        named = (part for name in sorted(arrays) for part in (name, arrays[name]))
+        return digest(self.system.name, json.dumps(settings, sort_keys=True), *named)
+
+    def represent(self, audio: AudioLike) -> Representation:
+        speech = read_speech(audio)
+        return Representation(self.system.represent(speech), speech.seconds, speech.bandwidth)
+
+    def language(self, recording: Representation) -> str | None:
+        return self.system.language(recording.arrays)
+
+    def voiceprint(self, recordings: Sequence[tuple[Representation, str | None]]) -> Voiceprint:
+        """Model one speaker from recordings, each with its language if that is known."""
+        arrays = self.system.voiceprint([Enrolled(one.arrays, language) for one, language in recordings])
+        seconds = sum(one.seconds for one, _ in recordings)
+        return Voiceprint(
+            arrays, seconds, sum(one.bandwidth * one.seconds for one, _ in recordings) / seconds
+        )
+
+    def roster(self, voiceprints: Sequence[Voiceprint]) -> Roster:
+        return Roster(self.system.stack([one.arrays for one in voiceprints]), quality_of(voiceprints))
+
+    def score(self, tests: Sequence[Representation], roster: Roster, *, normalise: bool = True) -> Array:
+        """(tests, speakers) natural-log likelihood ratios.
+
+        With `normalise`, the roster's other speakers show what an impostor scores on each test. Without
+        it, a score depends on its own pair alone, as the rules of trial lists demand.
+        """
+        scores = self.system.score([test.arrays for test in tests], roster.stack)
+        if self.calibration is None:
+            return scores
+        return self.calibration.apply(scores, quality_of(tests), roster.quality, normalise=normalise)
+
+    def threshold(self, speakers: int, false_accept: float = FALSE_ACCEPT) -> float:
+        """The score to beat, so that a stranger matches any of `speakers` at most that often."""
+        if not 0 < false_accept < 1:
+            raise ModelError(f"the false-accept rate must lie between 0 and 1, not {false_accept}")
+        return math.inf if self.calibration is None else decision_threshold(false_accept / max(speakers, 1))
+
+
+def quality_of(items: Sequence[Representation] | Sequence[Voiceprint]) -> Quality:
+    return Quality(np.array([item.seconds for item in items]), np.array([item.bandwidth for item in items]))

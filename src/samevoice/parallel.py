@@ -1,0 +1,80 @@
+"""The one seam for parallel work: `parallel.run(function, items)`, on threads or on a Dask cluster."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from itertools import chain, islice
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_chosen: ContextVar[tuple[Executor, int] | None] = ContextVar("executor", default=None)
+_in_task: ContextVar[bool] = ContextVar("in_task", default=False)
+
+
+def cores() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_task() -> bool:
+    """Whether the caller is one of several parallel tasks, and so should keep to one core."""
+    return _in_task.get()
+
+
+@contextmanager
+def using(executor: Executor, workers: int) -> Iterator[None]:
+    """Send the work of `run` to `executor` within this block."""
+    token = _chosen.set((executor, workers))
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def run(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield `function(item)` in order. Few items are in flight, so memory does not grow with their number.
+
+    For a cluster, `function` and the items must pickle.
+    """
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    if len(first) < 2 or in_task():
+        yield from map(function, chain(first, rest))
+    elif chosen := _chosen.get():
+        yield from _in_order(*chosen, function, chain(first, rest))
+    else:
+        with threadpool_limits(1), ThreadPoolExecutor(cores()) as threads:
+            yield from _in_order(threads, cores(), function, chain(first, rest))
+
+
+def as_task(function: Callable[[Item], Result], item: Item) -> Result:
+    """Call `function` as one of several parallel tasks."""
+    token = _in_task.set(True)
+    try:
+        return function(item)
+    finally:
+        _in_task.reset(token)
+
+
+def _in_order(
+    executor: Executor, workers: int, function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(executor.submit(partial(as_task, function), item))
+            if len(pending) > 4 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()

@@ -1,0 +1,31 @@
+"""The table of methods. Each is imported only when asked for, which keeps start-up quick."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from samevoice.errors import ModelError
+
+if TYPE_CHECKING:
+    from samevoice.systems.base import System
+
+SYSTEMS = {
+    "gmm": "gmm:Gmm",
+    "multistyle": "multistyle:Multistyle",
+    "fusion": "fusion:Fusion",
+    "lid-norm": "lid_norm:LidNorm",
+    "pr-norm": "pr_norm:PrNorm",
+    "gmm-ubm": "gmm_ubm:GmmUbm",
+    "jfa": "jfa:Jfa",
+    "jfa-language": "jfa_language:JfaLanguage",
+    "jfa-fused": "jfa_fused:JfaFused",
+    "ivector": "ivector:Ivector",
+    "embedding": "embedding:Embedding",
+}
+
+
+def system_class(name: str) -> "type[System[Any]]":
+    if name not in SYSTEMS:
+        raise ModelError(f"no system called {name!r}; choose from {', '.join(SYSTEMS)}")
+    module, attribute = SYSTEMS[name].split(":")
+    found: type[System[Any]] = getattr(import_module(f"{__name__}.{module}"), attribute)
+    return found

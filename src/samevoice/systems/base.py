@@ -1,0 +1,81 @@
+"""What every method of recognition provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+from samevoice.arrays import Array, Arrays
+from samevoice.audio import Speech
+from samevoice.corpus.recording import Recording
+
+Stack = TypeVar("Stack")
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Options:
+    """Choices for training. Each system reads those that apply to it; None means its own default."""
+
+    features: str | None = None
+    components: int | None = None
+    languages: tuple[str, ...] = ()  # of the background to learn from
+    seed: int = 0
+
+
+class Enrolled(NamedTuple):
+    """One represented recording of a speaker."""
+
+    arrays: Arrays
+    language: str | None
+
+
+class System(ABC, Generic[Stack]):
+    """One method of recognition. It does not change once made, so threads share it, and it pickles."""
+
+    name: ClassVar[str]
+
+    @classmethod
+    @abstractmethod
+    def train(cls, background: Sequence[Recording], options: Options) -> Self:
+        """Learn from speakers who will not be enrolled."""
+
+    @abstractmethod
+    def represent(self, speech: Speech) -> Arrays:
+        """All that the system needs of a recording, to enrol it or to test it."""
+
+    @abstractmethod
+    def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
+        """The model of one speaker."""
+
+    @abstractmethod
+    def stack(self, voiceprints: Sequence[Arrays]) -> Stack:
+        """Arrange voiceprints for scoring. A gallery keeps the result between queries."""
+
+    @abstractmethod
+    def score(self, tests: Sequence[Arrays], voiceprints: Stack) -> Array:
+        """(tests, voiceprints) scores, higher for the same speaker.
+
+        A score depends on its own test and voiceprint alone, and can be compared across tests: it is
+        relative to a background model, and per frame.
+        """
+
+    @abstractmethod
+    def state(self) -> tuple[Settings, Arrays]:
+        """Everything that was learnt, as JSON values and arrays."""
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, settings: Settings, arrays: Arrays) -> Self:
+        """The inverse of `state`."""
+
+    def tuned(self, tests: Sequence[Arrays], voiceprints: Sequence[Arrays], truth: Array) -> Self:
+        """This system with its weights, if any, fitted on development tests.
+
+        `truth[i]` is the index of test i's speaker. Representations and voiceprints stay valid.
+        """
+        return self
+
+    def language(self, test: Arrays) -> str | None:
+        """The language of a represented recording; None if the system is unsure or cannot tell."""
+        return None
