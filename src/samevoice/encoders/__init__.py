@@ -1,0 +1,13 @@
+"""Neural speaker embeddings on ONNX Runtime."""
+
+from pathlib import Path
+
+from samevoice.encoders.base import Encoder, Encoding
+from samevoice.encoders.campplus.encoder import Campplus
+
+__all__ = ["Encoder", "Encoding", "open_encoder"]
+
+
+def open_encoder(reference: str | Path, *, device: str = "cpu", precision: str = "int8") -> Encoder:
+    """`reference` is "campplus" or an ONNX file. `precision` applies to campplus on a processor."""
+    return Campplus.installed(device, precision)
