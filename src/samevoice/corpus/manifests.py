@@ -1,0 +1,84 @@
+"""Reads a list of recordings in any of the forms that people keep them in."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from samevoice.corpus.fields import MAX_RECORDINGS, Entry, locate, recording_from
+from samevoice.corpus.folders import read_folder
+from samevoice.corpus.kaldi import read_kaldi
+from samevoice.corpus.recording import Recording
+from samevoice.corpus.tables import find_header, open_list, read_rows, row_error
+from samevoice.errors import ListError
+
+# Where a table has several headings for one column, the first here wins.
+_COLUMNS = {
+    "path": [
+        "path",
+        "filepath",
+        "audiopath",
+        "audiofilepath",
+        "audiofile",
+        "file",
+        "filename",
+        "wav",
+        "audio",
+    ],
+    "speaker": ["speaker", "speakerid", "speakername", "clientid", "subjectid", "spk", "spkid"],
+    "language": ["language", "languagecode", "lang", "locale"],
+    "role": ["role"],
+    "session": ["session", "sessionid"],
+    "text": ["text", "sentence", "transcript", "transcription"],
+    "start": ["start"],
+    "end": ["end"],
+    "channel": ["channel"],
+    "id": ["segmentid", "utterance", "utteranceid", "id"],
+}
+_INDEX_FILES = ("manifest.csv", "wav.scp", "validated.tsv")
+
+
+def read_manifest(path: str | os.PathLike[str], *, need_speaker: bool = True) -> list[Recording]:
+    """The recordings in a table, a Kaldi or Common Voice folder, or a tree of `speaker/language/file`.
+
+    No audio is opened. A row that is repeated counts once.
+    """
+    return list(dict.fromkeys(recording for _, recording in read_entries(path, need_speaker=need_speaker)))
+
+
+def read_entries(path: str | os.PathLike[str], *, need_speaker: bool = True) -> list[Entry]:
+    """As `read_manifest`, with each recording's name: its utterance ID, or else its path as listed."""
+    path = Path(path)
+    if path.is_dir():
+        path = next((path / name for name in _INDEX_FILES if (path / name).exists()), path)
+    read = read_folder if path.is_dir() else read_kaldi if path.suffix == ".scp" else _read_table
+    entries = list(read(path, need_speaker=need_speaker))
+    if not entries:
+        raise ListError(f"{path}: holds no recordings")
+    return entries
+
+
+def _read_table(path: Path, *, need_speaker: bool) -> Iterator[Entry]:
+    with open_list(path, MAX_RECORDINGS) as file:
+        header = find_header(file, path, _COLUMNS)
+        if header is None:
+            raise ListError(f"{path}: has no header; the first row should be like path,speaker,language")
+        for name in ["path", "speaker"] if need_speaker else ["path"]:
+            if name not in header.positions:
+                raise row_error(path, header.line, f"no column is headed {name!r}")
+        # Common Voice keeps its audio in clips/, and its sentences have quotes that are never closed.
+        common_voice = "clientid" in header.headings
+        folders = [path.parent / "clips", path.parent] if common_voice else [path.parent]
+        quotes = header.quoted or not (common_voice and header.delimiter == "\t")
+        owners: dict[object, tuple[int, str | None]] = {}
+        for line, cells in read_rows(file, path, header, quotes=quotes):
+            fields = {name: cells[position].strip() for name, position in header.positions.items()}
+            try:
+                one = recording_from(locate(fields["path"], *folders), fields, need_speaker=need_speaker)
+            except ListError as error:
+                raise row_error(path, line, error) from None
+            earlier, owner = owners.setdefault(
+                (one.path, one.start, one.end, one.channel), (line, one.speaker)
+            )
+            if owner != one.speaker:
+                raise row_error(path, line, f"line {earlier} gives the same recording to {owner!r}")
+            yield fields.get("id") or fields["path"], one
