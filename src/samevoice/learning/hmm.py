@@ -1,0 +1,95 @@
+"""Viterbi search through three-state, left-to-right hidden Markov models (Rabiner, 1989).
+
+    best[t, state] = emission[t, state] + max(best[t - 1, state], best[t - 1, the state before it])
+
+Staying in a state and leaving it are taken as equally likely, so those terms drop out of the maximum.
+Emissions are log-likelihoods. State `s` of model `m` has the number `STATES * m + s`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from samevoice.arrays import Array
+
+STATES = 3
+
+
+def align(emissions: Sequence[Array], optional: Sequence[Array]) -> list[Array]:
+    """The best path of each utterance through its own chain of models; all are searched at once.
+
+    `emissions[u]` is (frames, STATES * models). `optional[u]` (models,) marks the models that may be passed
+    over, no two of them adjacent. Each utterance needs a frame for every state that it cannot pass over.
+    """
+    frames, widths = np.array([one.shape for one in emissions]).T
+    count, jump = len(emissions), STATES + 1
+    padded = np.zeros((frames.max(), count, widths.max()), np.float32)
+    # `jump` columns stand before the chain; the last of them is where every path starts.
+    best = np.full((count, jump + widths.max()), -np.inf, np.float32)
+    best[:, jump - 1] = 0
+    barred = np.full(padded.shape[1:], -np.inf, np.float32)
+    for number, (emission, skips) in enumerate(zip(emissions, optional, strict=True)):
+        padded[: len(emission), number, : emission.shape[1]] = emission
+        barred[number, STATES * (np.flatnonzero(skips[:-1]) + 1)] = 0
+
+    moved, jumped = np.empty((2, *padded.shape), bool)
+    states = widths - 1
+    for frame, emission in enumerate(padded):
+        stay, move, leap = best[:, jump:], best[:, jump - 1 : -1], best[:, :-jump] + barred
+        np.greater(move, stay, out=moved[frame])
+        near = np.maximum(stay, move)
+        np.greater(leap, near, out=jumped[frame])
+        np.add(np.maximum(near, leap), emission, out=stay)
+        best[:, jump - 1] = -np.inf
+        for number in np.flatnonzero(frames == frame + 1):
+            if optional[number][-1] and stay[number, states[number] - STATES] > stay[number, states[number]]:
+                states[number] -= STATES
+
+    paths, rows = np.empty((len(padded), count), int), np.arange(count)
+    for frame in reversed(range(len(padded))):
+        paths[frame] = states
+        steps = np.where(jumped[frame, rows, states], jump, moved[frame, rows, states])
+        states = states - steps * (frame < frames)
+    return [paths[:length, number] for number, length in enumerate(frames)]
+
+
+def decode(emissions: Array, transitions: Array) -> Array:
+    """The best path (frames,) through a loop in which any model may follow any other.
+
+    `emissions` is (frames, models, STATES); `transitions[a, b]` is the log weight of b following a.
+    """
+    frames, models, _ = emissions.shape
+    # Row 0 holds the best way into each model on the next frame; the other rows are its states.
+    best = np.full((frames + 1, 1 + STATES, models), -np.inf, np.float32)
+    best[0, 0] = 0
+    by_state = np.ascontiguousarray(emissions.transpose(0, 2, 1))
+    for before, now, emission in zip(best, best[1:], by_state, strict=False):
+        np.add(np.maximum(before[:-1], before[1:]), emission, out=now[1:])
+        np.maximum.reduce(now[-1, :, None] + transitions, out=now[0])
+
+    state, model = divmod(int(best[-1, 1:].argmax()), models)
+    path = np.empty(frames, int)
+    moved = best[:, :-1] > best[:, 1:]
+    for frame in reversed(range(frames)):
+        path[frame] = STATES * model + state
+        if moved[frame, state, model]:
+            state -= 1
+            if state < 0:
+                state, model = STATES - 1, int((best[frame, -1] + transitions[:, model]).argmax())
+    return path
+
+
+def score_spans(emissions: Array, starts: Array, ends: Array) -> Array:
+    """(spans, models): the log-likelihood of the best path through each model alone, over each span.
+
+    `emissions` is (frames, models, STATES). A span has at least STATES frames.
+    """
+    order = np.argsort(starts - ends)  # longest first, so that the unfinished spans are a slice
+    firsts, lengths = starts[order], (ends - starts)[order]
+    best = np.full((len(order), emissions.shape[1], 1 + STATES), -np.inf, np.float32)
+    best[..., 0] = 0
+    for step in range(lengths.max(initial=0)):
+        going = best[: np.count_nonzero(lengths > step)]
+        going[..., 1:] = np.maximum(going[..., :-1], going[..., 1:]) + emissions[firsts[: len(going)] + step]
+        going[..., 0] = -np.inf
+    return best[np.argsort(order), :, -1]

@@ -1,0 +1,62 @@
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+
+from samevoice.learning.hmm import STATES, align, decode, score_spans
+
+
+def paths_through(models, frames):
+    """Every way of spending `frames` in the states of `models`, in order."""
+    states = [STATES * model + state for model in models for state in range(STATES)]
+    for cuts in combinations(range(1, frames), len(states) - 1):
+        yield np.repeat(states, np.diff([0, *cuts, frames]))
+
+
+def total(emissions, path):
+    return emissions.reshape(len(path), -1)[np.arange(len(path)), path].sum()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_alignment_is_the_best_of_all_paths(seed):
+    rng = np.random.default_rng(seed)
+    optional = [np.array(one, bool) for one in ([1, 0, 1, 0, 1], [0, 0], [1, 0], [0, 1])]
+    lengths = [13, 8, 3, 9]
+    emissions = [rng.normal(size=(n, STATES * len(one))) for n, one in zip(lengths, optional, strict=True)]
+    for emission, skips, found in zip(emissions, optional, align(emissions, optional), strict=True):
+        choices = product(*([True, False] if skip else [True] for skip in skips))
+        paths = [path for kept in choices for path in paths_through(np.flatnonzero(kept), len(emission))]
+        assert found.tolist() == max(paths, key=lambda path: total(emission, path)).tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_decoding_matches_viterbi_on_the_full_transition_matrix(seed):
+    rng = np.random.default_rng(seed)
+    emissions, transitions = rng.normal(0, 3, (60, 4, STATES)), rng.normal(size=(4, 4))
+    full = np.full((12, 12), -np.inf)
+    for state in range(12):
+        full[state, state] = 0
+        if state % STATES < STATES - 1:
+            full[state, state + 1] = 0
+        else:
+            full[state, ::STATES] = transitions[state // STATES]
+    best = np.where(np.arange(12) % STATES == 0, emissions[0].ravel(), -np.inf)
+    paths = [[state] for state in range(12)]
+    for emission in emissions[1:]:
+        reached = best[:, None] + full
+        paths = [[*paths[before], state] for state, before in enumerate(reached.argmax(axis=0))]
+        best = reached.max(axis=0) + emission.ravel()
+    assert decode(emissions, transitions).tolist() == paths[best.argmax()]
+
+
+def test_span_scores_are_the_best_path_through_each_model():
+    emissions = np.random.default_rng(0).normal(size=(20, 2, STATES))
+    starts, ends = np.array([0, 3, 12]), np.array([3, 11, 17])
+    expected = [
+        [
+            max(total(emissions[start:end], path) for path in paths_through([model], end - start))
+            for model in (0, 1)
+        ]
+        for start, end in zip(starts, ends, strict=True)
+    ]
+    np.testing.assert_allclose(score_spans(emissions, starts, ends), expected, rtol=1e-5)
