@@ -67,10 +67,11 @@ def as_task(function: Callable[[Item], Result], item: Item) -> Result:
 def _in_order(
     executor: Executor, workers: int, function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
+    task = partial(as_task, function)  # one object, so that a cluster sends it once
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
-            pending.append(executor.submit(partial(as_task, function), item))
+            pending.append(executor.submit(task, item))
             if len(pending) > 4 * workers:
                 yield pending.popleft().result()
         while pending:

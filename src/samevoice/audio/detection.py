@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from samevoice.arrays import Array
-from samevoice.audio.speech import FRAME, RATE
+from samevoice.audio.speech import FRAME
 
 _STEP = 2 * FRAME
 _WINDOW = np.hanning(512).astype(np.float32)
@@ -17,7 +17,7 @@ _BAND_STARTS = np.array([0, 5, 10, 16, 22, 30, 39, 49, 60, 73, 87, 103])
 
 _RISE_DB = 4.5  # mean rise over the noise floor, across bands
 _RANGE_DB = 45  # below the loudest sound
-_SILENCE = 1e-10
+_SILENCE = 1e-12
 _HANGOVER_STEPS = 3
 _MARGIN_STEPS = 15  # kept on both sides of speech, so pauses of up to twice this stay whole
 _MIN_SHAPE_CHANGE_DB = 2.2
@@ -50,14 +50,15 @@ def runs(mask: Array) -> list[tuple[int, int]]:
 def _power_spectra(samples: Array) -> Array:
     padded = np.pad(samples - samples.mean(), ((len(_WINDOW) - _STEP) // 2, len(_WINDOW)), mode="reflect")
     windows = sliding_window_view(padded, len(_WINDOW))[: len(samples) : _STEP]
-    spectra = np.fft.rfft(windows * _WINDOW)[:, _BINS]
+    # NumPy stays in single precision, which is several times quicker, only when it scales the result.
+    spectra = np.fft.rfft(windows * _WINDOW, norm="ortho")[:, _BINS]
     power: Array = spectra.real**2 + spectra.imag**2
     return power
 
 
 def _above_noise(bands: Array, energy: Array) -> Array:
     ranked = np.sort(energy)
-    audible = energy > max(ranked[-1 - len(ranked) // 200] * 10 ** (-_RANGE_DB / 10), _SILENCE * RATE)
+    audible = energy > max(ranked[-1 - len(ranked) // 200] * 10 ** (-_RANGE_DB / 10), _SILENCE * 1e4)
     floor = np.sort(bands, axis=0)[len(bands) // 10]
     loud: Array = audible & (np.maximum(bands - floor, 0).mean(axis=1) > _RISE_DB)
     return loud

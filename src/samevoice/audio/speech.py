@@ -38,7 +38,7 @@ class Speech:
         size = 256
         frames = self.pcm[: len(self.pcm) // size * size].reshape(-1, size)
         frames = frames[:: 1 + len(frames) // 200] * np.hanning(size).astype(np.float32)
-        power = (np.abs(np.fft.rfft(frames)) ** 2).mean(axis=0)
+        power = (np.abs(np.fft.rfft(frames, norm="ortho")) ** 2).mean(axis=0)
         voice_level = power[5:48].mean()  # 300 to 3,000 Hz
         return float(np.flatnonzero(power >= voice_level * 10**-4.5)[-1] * RATE / size)
 
