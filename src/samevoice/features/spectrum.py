@@ -12,7 +12,6 @@ from samevoice.audio.speech import FRAME, RATE
 
 WIDTH = 400  # samples in a frame
 FFT_SIZE = 512
-PRE_EMPHASIS = 0.97
 _BLOCK = 256  # frames at a time: enough to hide the cost of a call, few enough to stay in the cache
 
 Window = Literal["povey", "hamming"]
@@ -37,17 +36,17 @@ def in_blocks(transform: Callable[[Array], Array], samples: Array) -> Array:
     return np.concatenate([transform(samples[at : at + (_BLOCK - 1) * FRAME + WIDTH]) for at in starts])
 
 
-def windowed(samples: Array, window: Window) -> Array:
+def windowed(samples: Array, window: Window, emphasis: float = 0.97) -> Array:
     """(frames, FFT_SIZE): each frame less its mean, pre-emphasised, windowed and padded with zeros."""
     frames = framed(samples)
     means = np.einsum("ij->i", frames) / np.float32(WIDTH)
     # Frames overlap, so it is cheaper to pre-emphasise the signal and mend each frame's first sample.
     emphasised = samples.copy()
-    emphasised[1:] -= PRE_EMPHASIS * samples[:-1]
+    emphasised[1:] -= emphasis * samples[:-1]
     padded = np.zeros((len(frames), FFT_SIZE), np.float32)
     padded[:, :WIDTH] = framed(emphasised)
-    padded[:, 0] = (1 - PRE_EMPHASIS) * frames[:, 0]
-    padded -= (1 - PRE_EMPHASIS) * means[:, None]
+    padded[:, 0] = (1 - emphasis) * frames[:, 0]
+    padded -= (1 - emphasis) * means[:, None]
     padded *= _padded_window(window)
     return padded
 
