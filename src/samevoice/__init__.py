@@ -1,0 +1,30 @@
+"""Recognise a speaker in a language other than the one they enrolled in."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from samevoice.audio import Audio as Audio
+    from samevoice.corpus.manifests import read_manifest as read_manifest
+    from samevoice.errors import SamevoiceError as SamevoiceError
+    from samevoice.gallery import Gallery as Gallery
+    from samevoice.models.comparison import compare as compare
+    from samevoice.models.ready import load_model as load_model
+
+# Imported on first use, so that the command starts without loading NumPy.
+_HOMES = {
+    "Audio": "audio",
+    "Gallery": "gallery",
+    "SamevoiceError": "errors",
+    "compare": "models.comparison",
+    "load_model": "models.ready",
+    "read_manifest": "corpus.manifests",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

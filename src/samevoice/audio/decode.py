@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, repeat
 from pathlib import Path
 from typing import BinaryIO
 
@@ -162,15 +162,32 @@ def _as_file(audio: Audio, stack: ExitStack) -> BinaryIO:
 
 
 def _frames(packets: Iterable["av.Packet[av.AudioStream]"]) -> Iterator[av.AudioFrame]:
-    """Decode as a player does: pass over a damaged packet, such as the last of an interrupted recording."""
-    damaged = total = 0
-    for total, packet in enumerate(packets, 1):
+    """Decode as a player does: a bad packet becomes silence, so that later times stay right.
+
+    Interrupted recordings end in one, and FFmpeg cannot decode those with which AMR marks a pause.
+    """
+    last, failure, owed = None, None, 0
+    for packet in packets:
         try:
-            yield from packet.decode()
-        except av.InvalidDataError:
-            damaged += 1
-            if damaged > 2 + total // 10:
-                raise
+            frames = packet.decode()
+        except (av.error.InvalidDataError, av.error.PatchWelcomeError) as error:
+            failure, owed = error, owed + 1
+            continue
+        for last in frames:
+            if owed:
+                yield from repeat(_silence_like(last), owed)
+                owed = 0
+            yield last
+    if failure and last is None:
+        raise failure
+
+
+def _silence_like(frame: av.AudioFrame) -> av.AudioFrame:
+    silence = av.AudioFrame(frame.format.name, frame.layout.name, frame.samples)
+    silence.sample_rate, silence.time_base = frame.sample_rate, frame.time_base
+    for plane in silence.planes:
+        plane.update(bytes(plane.buffer_size))
+    return silence
 
 
 def _frame_kind(frame: av.AudioFrame) -> tuple[int, int, str]:

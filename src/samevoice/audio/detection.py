@@ -20,9 +20,9 @@ _RANGE_DB = 45  # below the loudest sound
 _SILENCE = 1e-12
 _HANGOVER_STEPS = 3
 _MARGIN_STEPS = 15  # kept on both sides of speech, so pauses of up to twice this stay whole
-_MIN_SHAPE_CHANGE_DB = 2.2
-_MAX_TONAL_SHARE = 0.8
-_MAX_HELD_SHARE = 0.6
+_MIN_SHAPE_CHANGE_DB = 1.5
+_MAX_TONAL_SHARE = 0.7
+_MAX_HELD_SHARE = 0.3
 
 
 def find_speech(samples: Array) -> tuple[Array, Array]:
@@ -75,7 +75,7 @@ def _is_voice(power: Array, bands: Array) -> bool:
 
     share = power / power.sum(axis=1, keepdims=True)
     tonal = np.sort(share, axis=1)[:, -8:].sum(axis=1) > 0.995
-    held = np.sqrt(share[2:] * share[:-2]).sum(axis=1) > 0.985
+    held = np.sqrt(share[1:] * share[:-1]).sum(axis=1) > 0.997
     return bool(
         change > _MIN_SHAPE_CHANGE_DB and tonal.mean() < _MAX_TONAL_SHARE and held.mean() < _MAX_HELD_SHARE
     )

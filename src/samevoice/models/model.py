@@ -3,20 +3,23 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from samevoice.arrays import Array, Arrays
+from samevoice.arrays import Array, Arrays, nest
 from samevoice.audio import AudioLike, read_speech
 from samevoice.cache import digest
 from samevoice.errors import ModelError
 from samevoice.learning.calibration import Calibration, Quality, decision_threshold
+from samevoice.learning.classifier import Classifier
 from samevoice.systems.base import Enrolled, System
 
 FALSE_ACCEPT = 0.01
+OTHER_LANGUAGES = "mul"  # ISO 639's code for "several": the class of those with too little data
+_SURE_OF_LANGUAGE = 0.8
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -26,6 +29,7 @@ class Representation:
     arrays: Arrays
     seconds: float
     bandwidth: float
+    languages: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # posteriors
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -35,6 +39,8 @@ class Voiceprint:
     arrays: Arrays
     seconds: float
     bandwidth: float
+    languages: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # posteriors
+    cohort: str = ""  # the languages enrolled: speakers who share them are normalised together
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,31 +59,52 @@ class Model:
     name: str  # what `load_model` takes to open it again
     system: System[Any]
     calibration: Calibration | None  # without one, scores are bare similarities
+    identifier: Classifier | None = None  # of languages
 
     @cached_property
     def fingerprint(self) -> str:
         """The same for two models only if their representations and voiceprints are interchangeable."""
         settings, arrays = self.system.state()
+        arrays = nest("system", arrays) | (self.identifier.arrays() if self.identifier else {})
         named = (part for name in sorted(arrays) for part in (name, arrays[name]))
         return digest(self.system.name, json.dumps(settings, sort_keys=True), *named)
 
     def represent(self, audio: AudioLike) -> Representation:
         speech = read_speech(audio)
-        return Representation(self.system.represent(speech), speech.seconds, speech.bandwidth)
+        return self.identified(
+            Representation(self.system.represent(speech), speech.seconds, speech.bandwidth)
+        )
+
+    def identified(self, recording: Representation) -> Representation:
+        """The same recording with the posterior of each language."""
+        if self.identifier is None:
+            return recording
+        return replace(recording, languages=self.identifier.posteriors(language_cues(recording.arrays)))
 
     def language(self, recording: Representation) -> str | None:
-        return self.system.language(recording.arrays)
+        """The language spoken, or None if unsure."""
+        if self.identifier is None:
+            return self.system.language(recording.arrays)
+        best = str(self.identifier.classes[recording.languages.argmax()])
+        return best if recording.languages.max() >= _SURE_OF_LANGUAGE and best != OTHER_LANGUAGES else None
 
     def voiceprint(self, recordings: Sequence[tuple[Representation, str | None]]) -> Voiceprint:
         """Model one speaker from recordings, each with its language if that is known."""
         arrays = self.system.voiceprint([Enrolled(one.arrays, language) for one, language in recordings])
-        seconds = sum(one.seconds for one, _ in recordings)
+        quality = quality_of([one for one, _ in recordings])
+        shares = quality.seconds / quality.seconds.sum()
+        spoken = {language or self.language(one) for one, language in recordings}
         return Voiceprint(
-            arrays, seconds, sum(one.bandwidth * one.seconds for one, _ in recordings) / seconds
+            arrays,
+            float(quality.seconds.sum()),
+            float(shares @ quality.bandwidth),
+            (shares @ quality.languages).astype(np.float32),
+            " ".join(sorted(language for language in spoken if language)),
         )
 
     def roster(self, voiceprints: Sequence[Voiceprint]) -> Roster:
-        return Roster(self.system.stack([one.arrays for one in voiceprints]), quality_of(voiceprints))
+        quality = replace(quality_of(voiceprints), cohort=np.array([one.cohort for one in voiceprints]))
+        return Roster(self.system.stack([one.arrays for one in voiceprints]), quality)
 
     def score(self, tests: Sequence[Representation], roster: Roster, *, normalise: bool = True) -> Array:
         """(tests, speakers) natural-log likelihood ratios.
@@ -97,5 +124,14 @@ class Model:
         return math.inf if self.calibration is None else decision_threshold(false_accept / max(speakers, 1))
 
 
+def language_cues(arrays: Arrays) -> Array:
+    """The vector from which the language is told: an encoder's inner layers, or else the embedding."""
+    return arrays.get("summary", arrays.get("embedding", np.zeros(0)))
+
+
 def quality_of(items: Sequence[Representation] | Sequence[Voiceprint]) -> Quality:
-    return Quality(np.array([item.seconds for item in items]), np.array([item.bandwidth for item in items]))
+    return Quality(
+        np.array([item.seconds for item in items]),
+        np.array([item.bandwidth for item in items]),
+        np.array([item.languages for item in items]),
+    )

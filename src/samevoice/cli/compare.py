@@ -1,0 +1,37 @@
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument
+
+from samevoice.cli.options import Channel, Device, FalseAccept, Json, ModelOption, Precision, audio_of
+from samevoice.cli.terminal import print_json, print_line
+
+File = Annotated[str, Argument(metavar="FILE", help="A recording; - reads standard input.")]
+
+
+def compare(
+    first: File,
+    second: File,
+    model: ModelOption = None,
+    false_accept: FalseAccept = 0.01,
+    channel: Channel = None,
+    device: Device = "cpu",
+    precision: Precision = "int8",
+    json: Json = False,
+) -> None:
+    """Say whether two recordings are of the same speaker."""
+    from samevoice.cli.models import choose_model
+    from samevoice.models import comparison, ready
+
+    loaded = ready.load_model(choose_model(model), device=device, precision=precision)
+    one, other = audio_of([first, second], channel)
+    result = comparison.compare(one, other, loaded, false_accept=false_accept)
+    if json:
+        print_json({"paths": [first, second]} | asdict(result))
+    elif result.llr is None:
+        print_line(f"similarity {result.similarity:.3f}; `samevoice adapt` turns this into a decision")
+    else:
+        verdict = (
+            "same speaker" if result.same else "different speakers" if result.llr < 0 else "inconclusive"
+        )
+        print_line(f"{verdict} (log-likelihood ratio {result.llr:.1f})")

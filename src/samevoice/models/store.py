@@ -1,0 +1,71 @@
+"""A model on disk: a folder with `model.json` and `arrays.npz`. Opening one runs no code from it."""
+
+import json
+import os
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from samevoice.arrays import Arrays, nest, unnest
+from samevoice.errors import ModelError
+from samevoice.files import atomic
+from samevoice.learning.calibration import Calibration
+from samevoice.learning.classifier import Classifier
+from samevoice.models.model import Model
+from samevoice.systems import system_class
+from samevoice.systems.base import Settings
+
+FORMAT = 1
+_DESCRIPTION = "model.json"
+_ARRAYS = "arrays.npz"
+
+
+def check_vacant(folder: str | os.PathLike[str]) -> None:
+    """Refuse a place that holds anything: galleries may depend on a model that is there."""
+    path = Path(folder)
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise ModelError(f"{folder}: already exists; choose a new folder, or delete this one first")
+
+
+def save_model(model: Model, folder: str | os.PathLike[str]) -> None:
+    check_vacant(folder)
+    settings, arrays = flatten(model)
+    with atomic(Path(folder).resolve()) as draft:
+        draft.mkdir()
+        description = {"format": FORMAT, "system": model.system.name, "settings": settings}
+        (draft / _DESCRIPTION).write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
+        np.savez(draft / _ARRAYS, allow_pickle=False, **arrays)
+
+
+def read_model(folder: Path, name: str) -> Model:
+    if not (folder / _DESCRIPTION).is_file():
+        raise ModelError(f"{folder}: not a model, because it has no {_DESCRIPTION}")
+    try:
+        description = json.loads((folder / _DESCRIPTION).read_bytes())
+        if description["format"] > FORMAT:
+            raise ModelError(f"{folder}: made by a newer samevoice (format {description['format']}); upgrade")
+        with np.load(folder / _ARRAYS, allow_pickle=False) as arrays:
+            return assemble(name, description["system"], description["settings"], dict(arrays))
+    except (OSError, BadZipFile, EOFError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{folder}: the model is damaged ({type(error).__name__}: {error})") from None
+
+
+def flatten(model: Model) -> tuple[Settings, Arrays]:
+    settings, arrays = model.system.state()
+    return settings, (
+        nest("system", arrays)
+        | nest("calibration", model.calibration.arrays() if model.calibration else {})
+        | nest("identifier", model.identifier.arrays() if model.identifier else {})
+    )
+
+
+def assemble(name: str, system: str, settings: Settings, arrays: Arrays) -> Model:
+    """The inverse of `flatten`."""
+    calibration, identifier = unnest("calibration", arrays), unnest("identifier", arrays)
+    return Model(
+        name,
+        system_class(system).from_state(settings, unnest("system", arrays)),
+        Calibration(**calibration) if calibration else None,
+        Classifier(**identifier) if identifier else None,
+    )

@@ -1,0 +1,93 @@
+"""A neural encoder, scored by the cosine of whitened embeddings.
+
+The whitening plays the part of the survey's language and channel factors: it scales down the directions in
+which one speaker's embeddings move. A voiceprint is the mean of a speaker's recordings in all languages.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal, Self
+
+import numpy as np
+
+from samevoice import parallel
+from samevoice.arrays import Array, Arrays
+from samevoice.audio import Speech
+from samevoice.corpus.recording import Recording
+from samevoice.encoders import Encoder, open_encoder
+from samevoice.errors import AudioError, ModelError
+from samevoice.learning.whitening import Whitening, unit_length
+from samevoice.progress import track
+from samevoice.systems.base import Enrolled, Options, Settings, System
+
+_FULL_WEIGHT_SECONDS = 10  # a longer recording is no better a witness to the voice
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding(System[Array]):
+    name = "embedding"
+
+    encoder: Encoder
+    whitening: Whitening | None = None
+
+    @classmethod
+    def plain(cls, reference: str) -> Self:
+        """Bare cosine scoring."""
+        return cls(open_encoder(reference))
+
+    @classmethod
+    def train(cls, background: Sequence[Recording], options: Options) -> Self:
+        plain = cls.plain("campplus")
+        done = track(parallel.run(partial(_embed, plain), background), "Embedding", len(background))
+        usable = [
+            (vector, one.speaker) for vector, one in zip(done, background, strict=True) if vector is not None
+        ]
+        if not usable:
+            raise ModelError("no recording in the list holds speech")
+        vectors, speakers = zip(*usable, strict=True)
+        return replace(plain, whitening=Whitening.fit(np.stack(vectors), speakers))
+
+    def running_on(self, device: Literal["cpu", "cuda"], precision: Literal["int8", "float32"]) -> Self:
+        return replace(self, encoder=open_encoder(self.encoder.reference, device=device, precision=precision))
+
+    def represent(self, speech: Speech) -> Arrays:
+        embedding, summary = self.encoder.encode(speech.samples)
+        arrays = {"embedding": embedding, "seconds": np.array(speech.seconds, np.float32)}
+        return arrays | {"summary": summary} if len(summary) else arrays
+
+    def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
+        vectors = self._whitened([one.arrays for one in recordings])
+        seconds = np.array(
+            [one.arrays.get("seconds", _FULL_WEIGHT_SECONDS) for one in recordings], np.float32
+        )
+        return {"vector": unit_length(seconds.clip(max=_FULL_WEIGHT_SECONDS) @ vectors)}
+
+    def stack(self, voiceprints: Sequence[Arrays]) -> Array:
+        return np.array([one["vector"] for one in voiceprints])
+
+    def score(self, tests: Sequence[Arrays], voiceprints: Array) -> Array:
+        scores: Array = self._whitened(tests) @ voiceprints.T
+        return scores
+
+    def state(self) -> tuple[Settings, Arrays]:
+        settings = {"encoder": self.encoder.reference, "identity": self.encoder.identity}
+        return settings, self.whitening.arrays() if self.whitening else {}
+
+    @classmethod
+    def from_state(cls, settings: Settings, arrays: Arrays) -> Self:
+        encoder = open_encoder(settings["encoder"])
+        if encoder.identity != settings["identity"]:
+            raise ModelError(f"{settings['encoder']}: not the encoder that this model was fitted to")
+        return cls(encoder, Whitening(**arrays) if arrays else None)
+
+    def _whitened(self, recordings: Sequence[Arrays]) -> Array:
+        vectors = np.array([one["embedding"] for one in recordings], np.float32)
+        return self.whitening.apply(vectors) if self.whitening else unit_length(vectors)
+
+
+def _embed(system: Embedding, recording: Recording) -> Array | None:
+    try:
+        return system.represent(recording.speech())["embedding"]
+    except AudioError:
+        return None
