@@ -63,7 +63,7 @@ class Mixture:
         """Yield (block, C) posteriors of the components, for one block of frames after another."""
         for powers in _blocks(frames, len(self.weights)):
             joint = self.coefficients @ powers.T
-            totals, _ = _exponentiate(joint)
+            totals, _ = exponentiate(joint)
             joint /= totals
             yield joint.T
 
@@ -71,7 +71,7 @@ class Mixture:
         moments, log_likelihood = np.zeros(self.coefficients.shape), 0.0
         for powers in _blocks(frames, len(self.weights)):
             joint = self.coefficients @ powers.T
-            totals, logs = _exponentiate(joint)
+            totals, logs = exponentiate(joint)
             moments += joint @ (powers / totals[:, None])
             log_likelihood += float(logs.sum(dtype=np.float64))
         sums, squares = np.hsplit(moments[:, 1:], 2)
@@ -109,7 +109,7 @@ class Bank:
             at = 0
             for powers in _blocks(frames, len(coefficients)):
                 joint = (coefficients @ powers.T).reshape(components, -1)
-                block = _exponentiate(joint)[1].reshape(-1, len(powers))
+                block = exponentiate(joint)[1].reshape(-1, len(powers))
                 logs[at : at + len(powers), first : first + group] = block.T
                 at += len(powers)
         return logs
@@ -127,7 +127,7 @@ def _blocks(frames: Array, components: int) -> Iterator[Array]:
         yield powers
 
 
-def _exponentiate(joint: Array) -> tuple[Array, Array]:
+def exponentiate(joint: Array) -> tuple[Array, Array]:
     """Turn (C, frames) log(w·N) into unnormalised posteriors, in place. Return their sums and log p(x)."""
     peaks = joint.max(axis=0)
     joint -= peaks
