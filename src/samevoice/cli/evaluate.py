@@ -1,0 +1,78 @@
+"""`samevoice evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from samevoice.cli import options
+from samevoice.cli.terminal import notice, print_json, print_line, print_table
+
+Prior = Annotated[float, Option(help="The prior of a target, in detection costs.")]
+
+
+def evaluate(
+    corpus: Annotated[Path, Argument(metavar="LIST", help="A manifest or a folder of labelled recordings.")],
+    system: Annotated[list[str] | None, Option(help="A system to train and measure. Repeatable.")] = None,
+    model: Annotated[list[str] | None, Option(help="A model to measure as it is. Repeatable.")] = None,
+    background: Annotated[
+        Path | None,
+        Option(metavar="LIST", help="Other speakers, to train systems on. Without it: the enrolment audio."),
+    ] = None,
+    features: options.Features = None,
+    components: options.Components = None,
+    background_language: Annotated[
+        list[str] | None, Option(metavar="CODE", help="Train on only this language. Repeatable.")
+    ] = None,
+    enrol_seconds: Annotated[float, Option(help="Speech to enrol, over all of a speaker's languages.")] = 20,
+    token_seconds: Annotated[float, Option(help="Speech in each test.")] = 5,
+    split: Annotated[
+        list[str] | None,
+        Option(help="The enrolment's languages: zh, zh+en, zh:70+en:30 or first. Repeatable."),
+    ] = None,
+    condition: Annotated[
+        str, Option(help="A simulated channel for the tests: telephone, microphone, room, noise or codec.")
+    ] = "clean",
+    normalise: Annotated[bool, Option(help="Normalise by the other speakers, as a gallery does.")] = True,
+    false_accept: options.FalseAccept = 0.01,
+    prior: Prior = 0.01,
+    resamples: Annotated[int, Option(help="Draws of the bootstrap over speakers.")] = 1000,
+    seed: Annotated[int, Option(min=0, help="For training and for the bootstrap.")] = 0,
+    per_speaker: Annotated[bool, Option("--per-speaker", help="Also print each speaker's accuracy.")] = False,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure systems and models on a labelled corpus, within and across languages."""
+    from samevoice.cli.models import choose_model
+    from samevoice.cluster import connected
+    from samevoice.corpus.languages import language_code
+    from samevoice.errors import SamevoiceError
+    from samevoice.evaluation import experiment, tables
+    from samevoice.evaluation.protocol import Protocol
+    from samevoice.systems.base import Options
+
+    if not system and (features or components or background_language):
+        raise SamevoiceError(
+            "--features, --components and --background-language are for training: add --system"
+        )
+    protocol = Protocol(
+        enrol_seconds, token_seconds, split or (), condition, normalise, false_accept, prior, resamples, seed
+    )
+    training = Options(features, components, tuple(map(language_code, background_language or ())), seed)
+    models = list(dict.fromkeys(model or ([] if system else [choose_model(None)])))
+    with connected(scheduler):
+        found = experiment.evaluate(
+            corpus, system or (), models, background=background, options=training, protocol=protocol
+        )
+    for note in found.notes:
+        notice(note)
+    if as_json:
+        print_json(found.to_json())
+        return
+    shown = [tables.by_condition(found, "accuracy"), tables.by_condition(found, "eer"), tables.summary(found)]
+    shown += [tables.gains(found, next(iter(found.models)))] if len(found.models) > 1 else []
+    shown += [tables.per_speaker(found)] if per_speaker else []
+    for table in shown:
+        print_table(table.columns, table.rows, table.title)
+        print_line("")
+    print_line(f"In brackets: 95% intervals from {resamples} resamples of the speakers.")

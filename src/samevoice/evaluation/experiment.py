@@ -1,0 +1,106 @@
+"""Runs systems and models side by side, on the same enrolments and the same test tokens."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+
+from samevoice.corpus.manifests import read_manifest
+from samevoice.corpus.recording import Recording
+from samevoice.errors import ModelError
+from samevoice.evaluation.bootstrap import Bootstrap
+from samevoice.evaluation.leaks import check_background
+from samevoice.evaluation.measures import Measurer
+from samevoice.evaluation.plan import make_plan
+from samevoice.evaluation.protocol import Protocol
+from samevoice.evaluation.representing import Represented, contender, represent_plan
+from samevoice.evaluation.results import Evaluation
+from samevoice.evaluation.scoring import score_split
+from samevoice.models.model import Model
+from samevoice.models.ready import ModelLike, load_model
+from samevoice.models.training import train_model
+from samevoice.progress import track
+from samevoice.systems import system_class
+from samevoice.systems.base import Options
+
+Corpus = str | os.PathLike[str] | Sequence[Recording]
+
+_OWN_BACKGROUND = (
+    "With no background, systems were trained on the enrolment audio of the speakers under test. No test "
+    "audio was used, but the voices were known, which flatters any system that learns from its background."
+)
+
+
+def evaluate(
+    corpus: Corpus,
+    systems: Sequence[str] | Mapping[str, Model] = (),
+    models: Sequence[ModelLike] | Mapping[str, ModelLike] = (),
+    *,
+    background: Corpus | None = None,
+    options: Options | None = None,
+    protocol: Protocol | None = None,
+) -> Evaluation:
+    """Measure `systems` and `models`; a mapping gives each the name that it has in the results.
+
+    Systems given by name are trained on `background` with `options`. Every system then has its weights, if
+    it has any, tuned on development tokens. Models are measured as they are.
+    """
+    protocol = protocol or Protocol()
+    if not isinstance(systems, Mapping):
+        for name in systems:
+            system_class(name)
+    recordings = _read(corpus)
+    others = None if background is None else _read(background)
+    if others is not None:
+        check_background(others, recordings)
+    ready = _loaded(models)
+    if clash := ready.keys() & set(systems):
+        raise ModelError(f"{clash.pop()} is the name of both a system and a model")
+    if not systems and not ready:
+        raise ModelError("there is nothing to evaluate: give a system or a model")
+
+    plan = make_plan(recordings, protocol)
+    notes = list(plan.notes)
+    if isinstance(systems, Mapping):
+        trained = dict(systems)
+    else:
+        trained = {name: train_model(name, others or plan.enrolment_audio, options) for name in systems}
+        notes += [_OWN_BACKGROUND] if trained and not others else []
+    everyone = trained | ready
+    sample = plan.tests[0].speech()
+    contenders = [contender(model, sample, plan.tests[0].language) for model in everyone.values()]
+    represent_all = cache(partial(represent_plan, contenders, plan, protocol.condition))
+
+    def represented(index: int) -> Represented:
+        return represent_all()[index]
+
+    tested = {token.speaker for token in plan.tests}
+    splits = [split for split, enrolled in plan.enrolments.items() if tested & enrolled.keys()]
+    bootstrap = Bootstrap(len(plan.speakers), protocol.resamples, protocol.seed)
+    evaluation = Evaluation(protocol, plan, everyone, [], {}, {}, notes)
+    for index, (name, model) in enumerate(everyone.items()):
+        score = partial(
+            score_split, contenders[index], partial(represented, index), plan, tune=name in trained
+        )
+        scored = evaluation.scored[name] = [score(split, protocol) for split in splits]
+        measurer = Measurer(plan, bootstrap, protocol.prior, calibrated=model.calibration is not None)
+        for one in track(scored, "Resampling speakers", len(scored)):
+            evaluation.results.extend(measurer.results(name, one))
+        evaluation.summaries[name] = measurer.summary(scored)
+    return evaluation
+
+
+def _read(corpus: Corpus) -> Sequence[Recording]:
+    return read_manifest(corpus) if isinstance(corpus, str | os.PathLike) else corpus
+
+
+def _loaded(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[str, Model]:
+    if isinstance(models, Mapping):
+        return {name: load_model(reference) for name, reference in models.items()}
+    loaded: dict[str, Model] = {}
+    for reference in models:
+        model = load_model(reference)
+        name = os.fspath(reference) if isinstance(reference, str | os.PathLike) else model.name
+        if name in loaded:
+            raise ModelError(f"two of the models are called {name}")
+        loaded[name] = model
+    return loaded

@@ -1,0 +1,152 @@
+"""The figures of one system: for each enrolment split and test language, and pooled over them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from samevoice.arrays import Array
+from samevoice.evaluation.bootstrap import Bootstrap, Figure, TrialSet
+from samevoice.evaluation.plan import Plan
+from samevoice.evaluation.protocol import UNLABELLED
+from samevoice.evaluation.scoring import NOBODY, Scored
+
+# Whether the targets, and whether the impostors, are enrolled in the language of the test.
+KINDS = {"same": (True, True), "cross": (False, False), "hard": (False, True), "easy": (True, False)}
+_NEED_CALIBRATION = ("actual_dcf", "cllr", "members_named", "strangers_accepted")
+
+Figures = dict[str, Figure]  # rates are in percent; one that cannot be measured is absent
+
+
+@dataclass(frozen=True)
+class Result:
+    system: str
+    split: str
+    enrol: list[str]
+    test: str
+    condition: str  # monolingual, cross-lingual, multilingual; or mixed, under the split `first`
+    speakers: int
+    tokens: int
+    figures: Figures
+    per_speaker: dict[str, float]  # accuracy
+
+
+@dataclass(frozen=True)
+class Measurer:
+    plan: Plan
+    bootstrap: Bootstrap
+    prior: float
+    calibrated: bool
+
+    def results(self, system: str, scored: Scored) -> Iterator[Result]:
+        spoken = (one.language for tokens in self.plan.enrolments[scored.split].values() for one in tokens)
+        enrol = list(dict.fromkeys(spoken))
+        correct = _correct(scored)
+        for language in dict.fromkeys(scored.languages.tolist()):
+            rows = scored.languages == language
+            speakers = scored.speakers[rows]
+            yield Result(
+                system,
+                str(scored.split),
+                enrol,
+                language,
+                _condition(scored, rows),
+                len(scored.enrolled),
+                len(speakers),
+                self._figures([(scored, rows)]),
+                {
+                    self.plan.speakers[number]: 100 * float(correct[rows][speakers == number].mean())
+                    for number in np.unique(speakers)
+                },
+            )
+
+    def summary(self, every: Sequence[Scored]) -> Figures:
+        """Pooled over the splits that enrol one language: one threshold must serve all kinds of trial."""
+        pooled = pooled_splits(every)
+        figures = self._figures([(one, np.ones(len(one.speakers), bool)) for one in pooled])
+        for name, chosen in {
+            "same": [(one, _own_language(one)) for one in pooled if not one.split.multilingual],
+            "cross": [(one, ~_own_language(one)) for one in pooled],
+            "multi": [(one, _own_language(one)) for one in every if one.split.multilingual],
+        }.items():
+            if any(rows.any() for _, rows in chosen):
+                figures[f"accuracy_{name}"] = self._accuracy(chosen)
+        for name, (target_kind, impostor_kind) in KINDS.items():
+            targets, impostors = (
+                trials_of_kind(pooled, True, target_kind),
+                trials_of_kind(pooled, False, impostor_kind),
+            )
+            if len(targets.scores) and len(impostors.scores):
+                figures[f"eer_{name}"] = self.bootstrap.verification(targets, impostors, self.prior)["eer"]
+        return figures
+
+    def _figures(self, chosen: Sequence[tuple[Scored, Array]]) -> Figures:
+        targets, impostors = (
+            _trials([(one, rows[:, None] & (one.target == side)) for one, rows in chosen])
+            for side in (True, False)
+        )
+        figures = {"accuracy": self._accuracy(chosen)} | self.bootstrap.verification(
+            targets, impostors, self.prior
+        )
+        speakers = np.concatenate([one.speakers[rows] for one, rows in chosen])
+        named, accepted = np.concatenate([_open_set(one)[:, rows] for one, rows in chosen], axis=1)
+        figures["members_named"] = self.bootstrap.percentage(named, speakers)
+        figures["strangers_accepted"] = self.bootstrap.percentage(accepted, speakers)
+        spoken = np.concatenate([one.languages[rows] for one, rows in chosen])
+        heard, known = np.concatenate([one.heard[rows] for one, rows in chosen]), spoken != UNLABELLED
+        if known.any() and any((one.heard != "").any() for one, _ in chosen):
+            figures["language_accuracy"] = self.bootstrap.percentage(
+                (heard == spoken)[known], speakers[known]
+            )
+        return {
+            name: one for name, one in figures.items() if self.calibrated or name not in _NEED_CALIBRATION
+        }
+
+    def _accuracy(self, chosen: Sequence[tuple[Scored, Array]]) -> Figure:
+        return self.bootstrap.percentage(
+            np.concatenate([_correct(one)[rows] for one, rows in chosen]),
+            np.concatenate([one.speakers[rows] for one, rows in chosen]),
+        )
+
+
+def pooled_splits(every: Sequence[Scored]) -> list[Scored]:
+    """The splits of one named language; failing those, whichever there are."""
+    return [one for one in every if len(one.split.shares) == 1] or list(every)
+
+
+def trials_of_kind(pooled: Sequence[Scored], target: bool, same_language: bool) -> TrialSet:
+    return _trials([(one, (one.target == target) & (one.same_language == same_language)) for one in pooled])
+
+
+def _trials(chosen: Sequence[tuple[Scored, Array]]) -> TrialSet:
+    parts = []
+    for one, mask in chosen:
+        rows, columns = np.nonzero(mask)
+        parts.append((one.scores[mask], one.speakers[rows], one.enrolled[columns]))
+    return TrialSet(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _correct(scored: Scored) -> Array:
+    correct: Array = scored.enrolled[scored.scores.argmax(axis=1)] == scored.speakers
+    return correct
+
+
+def _own_language(scored: Scored) -> Array:
+    """(tests,) whether the speaker of each is enrolled in its language."""
+    own: Array = scored.same_language[scored.target]
+    return own
+
+
+def _open_set(scored: Scored) -> Array:
+    """(2, tests): rightly named by the half that holds its speaker; given any name by the other half."""
+    column, tests = scored.target.argmax(axis=1), np.arange(len(scored.speakers))
+    return np.stack(
+        [scored.named[column % 2, tests] == column, scored.named[1 - column % 2, tests] != NOBODY]
+    )
+
+
+def _condition(scored: Scored, rows: Array) -> str:
+    own = _own_language(scored)[rows]
+    if not own.any():
+        return "cross-lingual"
+    return "multilingual" if scored.split.multilingual else "monolingual" if own.all() else "mixed"

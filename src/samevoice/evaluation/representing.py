@@ -1,0 +1,141 @@
+"""Representations and voiceprints of all that a plan names, cached by content."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from samevoice import parallel
+from samevoice.arrays import Arrays, nest, unnest
+from samevoice.audio import Speech
+from samevoice.audio.channels import degrade
+from samevoice.cache import digest, remember
+from samevoice.corpus.recording import Recording
+from samevoice.evaluation.partition import grouped
+from samevoice.evaluation.plan import Plan
+from samevoice.evaluation.protocol import UNLABELLED, Condition, Split
+from samevoice.evaluation.tokens import Token
+from samevoice.models.model import Model, Representation, Voiceprint
+from samevoice.progress import track
+
+Stored = TypeVar("Stored", Representation, Voiceprint)
+
+
+class Contender(NamedTuple):
+    """A model in an experiment, with the names under which its work is cached."""
+
+    model: Model
+    represents: str
+    enrols: str
+    scores: str
+
+
+@dataclass
+class Represented:
+    """A plan as one model sees it."""
+
+    voiceprints: dict[Split, dict[str, Voiceprint]] = field(default_factory=dict)
+    tokens: dict[Token, Representation] = field(default_factory=dict)
+
+
+class _Speaker(NamedTuple):
+    name: str
+    enrolments: dict[Split, list[Token]]
+    tokens: list[Token]
+
+
+def contender(model: Model, sample: Speech, language: str) -> Contender:
+    """Name a model by its parameters and by what it makes of a sample.
+
+    A change of code, of precision or of device shows in the sample, so it never meets stale results.
+    """
+    seen = model.represent(sample)
+    voiceprint = model.voiceprint([(seen, _label(language))])
+    represents = digest(model.fingerprint, *_flat(seen).values())
+    enrols = digest(represents, *_flat(voiceprint).values())
+    calibration = model.calibration.arrays().values() if model.calibration else ()
+    own_score = model.score([seen], model.roster([voiceprint]))
+    return Contender(model, represents, enrols, digest(enrols, own_score, *calibration))
+
+
+def represent_plan(contenders: Sequence[Contender], plan: Plan, condition: Condition) -> list[Represented]:
+    """Work speaker by speaker, so that each recording is decoded once for all the models."""
+    tokens = grouped(plan.tests + plan.development, lambda token: token.speaker)
+    speakers = [
+        _Speaker(
+            name,
+            {split: by[name] for split, by in plan.enrolments.items() if name in by},
+            tokens.get(name, []),
+        )
+        for name in plan.speakers
+    ]
+    everything = [Represented({split: {} for split in plan.enrolments}) for _ in contenders]
+    done = parallel.run(partial(_represent_speaker, contenders, condition), speakers)
+    for speaker, results in zip(speakers, track(done, "Representing speakers", len(speakers)), strict=True):
+        for represented, (voiceprints, seen) in zip(everything, results, strict=True):
+            represented.tokens.update(zip(speaker.tokens, seen, strict=True))
+            for split, voiceprint in voiceprints.items():
+                represented.voiceprints[split][speaker.name] = voiceprint
+    return everything
+
+
+def enrolment_digest(tokens: Sequence[Token]) -> str:
+    return digest(*((token.digest, token.language) for token in tokens))
+
+
+def _represent_speaker(
+    contenders: Sequence[Contender], condition: Condition, speaker: _Speaker
+) -> list[tuple[dict[Split, Voiceprint], list[Representation]]]:
+    read = lru_cache(maxsize=8)(Recording.speech)
+
+    def by_each(token: Token, condition: Condition) -> list[Representation]:
+        @cache
+        def heard() -> Speech:
+            speech = token.speech(read)
+            return degrade(speech, condition) if isinstance(condition, str) else condition(speech)
+
+        # A function has no lasting name, so its output stands for it.
+        sound = (token.digest, condition) if isinstance(condition, str) else (heard().pcm, heard().active)
+
+        def by(one: Contender) -> Representation:
+            key = digest(one.represents, *sound)
+            return _remembered(Representation, key, lambda: one.model.represent(heard()))
+
+        return [by(one) for one in contenders]
+
+    enrolled = cache(partial(by_each, condition="clean"))
+
+    def voiceprint(index: int, tokens: list[Token]) -> Voiceprint:
+        def compute() -> Voiceprint:
+            labelled = [(enrolled(token)[index], _label(token.language)) for token in tokens]
+            return contenders[index].model.voiceprint(labelled)
+
+        return _remembered(Voiceprint, digest(contenders[index].enrols, enrolment_digest(tokens)), compute)
+
+    seen = [by_each(token, condition) for token in speaker.tokens]
+    return [
+        (
+            {split: voiceprint(index, tokens) for split, tokens in speaker.enrolments.items()},
+            [each[index] for each in seen],
+        )
+        for index in range(len(contenders))
+    ]
+
+
+def _label(language: str) -> str | None:
+    return None if language == UNLABELLED else language
+
+
+def _remembered(kind: type[Stored], key: str, compute: Callable[[], Stored]) -> Stored:
+    stored = remember(f"{kind.__name__.lower()}s-1", key, lambda: _flat(compute()))
+    fields: dict[str, Any] = {
+        name: value if value.ndim else value.item() for name, value in unnest("field", stored).items()
+    }
+    return kind(unnest("arrays", stored), **fields)
+
+
+def _flat(item: Representation | Voiceprint) -> Arrays:
+    fields = {name: np.asarray(getattr(item, name)) for name in item.__dataclass_fields__ if name != "arrays"}
+    return nest("arrays", item.arrays) | nest("field", fields)

@@ -1,0 +1,131 @@
+"""Measured pieces of speech. They are planned from where the speech lies, and decoded only when needed."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from samevoice.arrays import Array, Arrays
+from samevoice.audio import FRAME, RATE, Speech, stream_speech
+from samevoice.audio.gateway import MIN_SECONDS
+from samevoice.cache import digest, remember
+from samevoice.corpus.recording import Recording
+from samevoice.errors import AudioError
+from samevoice.evaluation.protocol import UNLABELLED
+
+_STEP = FRAME / RATE
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """A run of frames in the `Speech` of one recording."""
+
+    recording: Recording
+    first: int
+    active: Array  # (frames,) bool
+    times: Array  # (frames,) where each frame starts in the file, in seconds
+
+    @property
+    def seconds(self) -> float:
+        return int(np.count_nonzero(self.active)) * _STEP
+
+    @property
+    def language(self) -> str:
+        return self.recording.language or UNLABELLED
+
+    def divide(self, seconds: float) -> tuple["Clip", "Clip"]:
+        """The first `seconds` of speech, and what follows. A clip with no more than that stays whole."""
+        frame = int(np.searchsorted(self.active.cumsum(), round(seconds / _STEP), side="right"))
+        return (
+            replace(self, active=self.active[:frame], times=self.times[:frame]),
+            Clip(self.recording, self.first + frame, self.active[frame:], self.times[frame:]),
+        )
+
+    def as_recording(self) -> Recording:
+        """The part of the file that holds this clip, and no other."""
+        return replace(self.recording, start=float(self.times[0]), end=float(self.times[-1]) + _STEP)
+
+
+@dataclass(frozen=True, eq=False)
+class Token:
+    """Speech of one speaker in one language, which a system sees as one recording."""
+
+    clips: tuple[Clip, ...]
+
+    @property
+    def speaker(self) -> str:
+        return str(self.clips[0].recording.speaker)
+
+    @property
+    def language(self) -> str:
+        return self.clips[0].language
+
+    @property
+    def seconds(self) -> float:
+        return total_seconds(self.clips)
+
+    @property
+    def digest(self) -> str:
+        return digest(*(part for one in self.clips for part in (one.recording.digest, one.first, one.active)))
+
+    def speech(self, read: Callable[[Recording], Speech] = Recording.speech) -> Speech:
+        return Speech.join(
+            [
+                read(one.recording).cut(one.first * _STEP, (one.first + len(one.active)) * _STEP)
+                for one in self.clips
+            ]
+        )
+
+
+def whole_clip(recording: Recording) -> Clip:
+    """All the speech in a recording."""
+
+    def locate_speech() -> Arrays:
+        stretches = list(stream_speech(recording.audio))
+        if sum(part.seconds for _, part in stretches) < MIN_SECONDS:
+            raise AudioError(str(recording.path), f"has under {MIN_SECONDS} s of speech")
+        return {
+            "active": np.concatenate([part.active for _, part in stretches]),
+            "times": np.concatenate(
+                [start + np.arange(len(part.active)) * _STEP for start, part in stretches]
+            ),
+        }
+
+    return Clip(recording, 0, **remember("speech-frames-1", recording.digest, locate_speech))
+
+
+def total_seconds(clips: Iterable[Clip]) -> float:
+    return round(sum(clip.seconds for clip in clips), 2)
+
+
+def take(clips: Sequence[Clip], seconds: float) -> tuple[list[Clip], list[Clip]]:
+    """The first `seconds` of speech, less a last scrap too short to use, and all that was not taken."""
+    taken: list[Clip] = []
+    for index, clip in enumerate(clips):
+        wanted = round(seconds - total_seconds(taken), 2)
+        if wanted < MIN_SECONDS:
+            return taken, list(clips[index:])
+        head, tail = clip.divide(wanted)
+        taken.append(head)
+        if tail.seconds:
+            return taken, [tail, *clips[index + 1 :]]
+    return taken, []
+
+
+def fixed_tokens(clips: Iterable[Clip], seconds: float) -> Iterator[Token]:
+    """Cut long clips and join short ones into tokens of `seconds`. What is left over is dropped."""
+    seconds = round(seconds, 2)
+    held: list[Clip] = []
+    for clip in clips:
+        while clip.seconds:
+            head, clip = clip.divide(seconds - total_seconds(held))
+            held.append(head)
+            if total_seconds(held) >= seconds:
+                yield Token(tuple(held))
+                held = []
+
+
+def listed_tokens(clips: Iterable[Clip], seconds: float) -> Iterator[Token]:
+    """Tokens from recordings that a list calls tests: each gives at least one, however short it is."""
+    for clip in clips:
+        yield from list(fixed_tokens([clip], seconds)) or [Token((clip,))]
