@@ -1,0 +1,143 @@
+"""Keeps track of the voices in one recording, and asks the gallery whose they are.
+
+Samples of speech are grouped by average linkage (UPGMA) on likelihood ratios. Each voice keeps only its
+longest few samples, so the work and memory for a passage do not depend on how many came before it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from samevoice import parallel
+from samevoice.arrays import Array
+from samevoice.audio import Speech
+from samevoice.gallery import Lineup
+from samevoice.models.model import Model, Representation
+
+_SAME_VOICE = 1.0  # the mean log-likelihood ratio above which two groups are one voice
+_LEAST_SECONDS = 1.5  # less speech than this does not make a voice, unless the gallery knows it
+_SAMPLES = 6  # kept for each voice
+_NAMING_SECONDS = 20
+_MAX_VOICES = 48  # followed at once; those who have said least make room
+_CANDIDATES = 10
+
+
+class Verdict(NamedTuple):
+    """What the gallery says of some speech."""
+
+    name: str | None  # None for a stranger
+    ratios: dict[str, float]  # of the likeliest few speakers
+
+
+class Sample(NamedTuple):
+    speech: Speech
+    representation: Representation
+    verdict: Verdict
+
+
+@dataclass(eq=False)
+class Voice:
+    samples: list[Sample]  # longest first
+    seconds: float
+    merged_into: "Voice | None" = None
+    name: str | None = None  # known once the voice is closed, as is the evidence for it
+    llr: float | None = None
+
+    def final(self) -> "Voice":
+        voice = self
+        while voice.merged_into:
+            voice = voice.merged_into
+        return voice
+
+    def absorb(self, other: "Voice") -> None:
+        self.samples = sorted(self.samples + other.samples, key=lambda one: -one.speech.seconds)[:_SAMPLES]
+        self.seconds += other.seconds
+        other.samples, other.merged_into = [], self
+
+
+class Voices:
+    def __init__(self, lineup: Lineup, false_accept: float) -> None:
+        self._lineup = lineup
+        self._model = lineup.model
+        self._false_accept = false_accept
+        self.open: list[Voice] = []
+
+    def hear(self, speeches: Sequence[Speech], representations: Sequence[Representation]) -> list[Voice]:
+        """The voice of each sample. One that is too slight to count as a voice is not among `open`."""
+        self._close(sorted(self.open, key=lambda voice: -voice.seconds)[_MAX_VOICES:])
+        samples = map(Sample, speeches, representations, self._verdicts(representations))
+        heard = [Voice([sample], sample.speech.seconds) for sample in samples]
+        grouped = self._grouped(self.open + heard)
+        self.open = [
+            voice for voice in grouped if voice.seconds >= _LEAST_SECONDS or voice.samples[0].verdict.name
+        ] or [max(grouped, key=lambda voice: voice.seconds)]
+        return [voice.final() for voice in heard]
+
+    def score(self, tests: Sequence[Representation]) -> Array:
+        """(tests, open voices) log-likelihood ratios."""
+        spoken = ([(sample.representation, None) for sample in voice.samples] for voice in self.open)
+        roster = self._model.roster([self._model.voiceprint(recordings) for recordings in spoken])
+        return self._model.score(tests, roster, normalise=False)
+
+    def close(self) -> None:
+        self._close(self.open)
+
+    def _close(self, voices: list[Voice]) -> None:
+        """Name voices. Each is one query, so a stranger who speaks often gets no more chances to match."""
+        if not voices:
+            return
+        verdicts = self._verdicts(list(parallel.run(self._model.represent, map(_best_speech, voices))))
+        for voice, (name, ratios) in zip(voices, verdicts, strict=True):
+            voice.samples = []
+            if name is not None:
+                voice.name, voice.llr = name, round(ratios[name], 4)
+        self.open = [voice for voice in self.open if voice not in voices]
+
+    def _verdicts(self, representations: Sequence[Representation]) -> Iterator[Verdict]:
+        names, scores, threshold = self._lineup.match(representations, false_accept=self._false_accept)
+        for row in scores:
+            best = np.argsort(-row, kind="stable")[:_CANDIDATES]
+            name = names[best[0]] if names and row[best[0]] > threshold else None
+            yield Verdict(name, {names[index]: float(row[index]) for index in best})
+
+    def _grouped(self, voices: list[Voice]) -> list[Voice]:
+        samples = [sample for voice in voices for sample in voice.samples]
+        ratios = pair_ratios(self._model, [sample.representation for sample in samples])
+        ratios += _gallery_opinion([sample.verdict for sample in samples])
+        seconds = np.array([sample.speech.seconds for sample in samples])
+        weights = np.eye(len(voices)).repeat([len(voice.samples) for voice in voices], axis=1) * seconds
+        sums, sizes = weights @ ratios @ weights.T, weights.sum(axis=1)
+        np.fill_diagonal(sums, -np.inf)
+        while (means := sums / np.outer(sizes, sizes)).max() > _SAME_VOICE:
+            kept, gone = sorted(divmod(int(means.argmax()), len(voices)))
+            voices[kept].absorb(voices[gone])
+            sums[kept] = sums[:, kept] = sums[kept] + sums[gone]
+            sums[gone] = sums[:, gone] = -np.inf
+            sizes[kept] += sizes[gone]
+        return [voice for voice in voices if not voice.merged_into]
+
+
+def pair_ratios(model: Model, representations: Sequence[Representation]) -> Array:
+    """(n, n) symmetric log-likelihood ratios that two recordings have one speaker."""
+    roster = model.roster([model.voiceprint([(one, None)]) for one in representations])
+    ratios = model.score(representations, roster, normalise=False)
+    symmetric: Array = (ratios + ratios.T) / 2
+    return symmetric
+
+
+def _gallery_opinion(verdicts: Sequence[Verdict]) -> Array:
+    """(n, n) evidence that two samples have one speaker: if one is surely Ana, how like Ana is the other?"""
+    opinion = np.zeros((len(verdicts), len(verdicts)))
+    for row, (name, own) in zip(opinion, verdicts, strict=True):
+        if name is not None:
+            others = [other.ratios.get(name, min(0, *other.ratios.values())) for other in verdicts]
+            row[:] = np.clip(others, -own[name], own[name])
+    symmetric: Array = (opinion + opinion.T) / 2
+    return symmetric
+
+
+def _best_speech(voice: Voice) -> Speech:
+    before = np.cumsum([0, *(sample.speech.seconds for sample in voice.samples[:-1])])
+    return Speech.join([sample.speech for sample in voice.samples[: np.sum(before < _NAMING_SECONDS)]])

@@ -1,0 +1,102 @@
+"""What every request passes before any of its body is read: the token, the size limit and the queue."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import Callable, Collection, Mapping
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from samevoice.server import limits
+from samevoice.server.lane import Lane
+
+log = logging.getLogger("samevoice.server")
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; media-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"error": message}, status, headers)
+
+
+class Gate:
+    """ASGI middleware. Only the paths in `public` are open, so a new route is closed until it is listed."""
+
+    def __init__(
+        self, app: ASGIApp, token: str, public: Collection[str], lane_of: Callable[[str], Lane]
+    ) -> None:
+        self._app = app
+        self._token = token.encode()
+        self._public = public
+        self._lane_of = lane_of
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        send = _guarded_and_logged(scope, send)
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        if path in self._public:
+            return await self._app(scope, receive, send)
+        headers, lane = Headers(scope=scope), self._lane_of(path)
+        try:
+            self._check_token(headers)
+            _check_size(int(headers.get("content-length", 0)), lane)
+            with lane.admit():
+                scope.setdefault("state", {})["lane"] = lane
+                await self._app(scope, _metered(receive, lane), send)
+        except HTTPException as error:
+            await refusal(error.status_code, error.detail, error.headers)(scope, receive, send)
+
+    def _check_token(self, headers: Headers) -> None:
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not secrets.compare_digest(token.encode("latin-1"), self._token):
+            raise HTTPException(401, "the token is missing or wrong", {"WWW-Authenticate": "Bearer"})
+
+
+def _check_size(size: int, lane: Lane) -> None:
+    if size > lane.limits.megabytes * 2**20:
+        raise HTTPException(413, f"the upload is larger than the limit of {lane.limits.megabytes:g} MB")
+
+
+def _metered(receive: Receive, lane: Lane) -> Receive:
+    """Stop an upload that runs past the limit without having said so, or that keeps its place by stalling."""
+    size = 0
+
+    async def metered() -> Message:
+        nonlocal size
+        try:
+            async with asyncio.timeout(limits.IDLE_SECONDS):
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(408, "the upload stalled", {"Connection": "close"}) from None
+        size += len(message.get("body", b""))
+        _check_size(size, lane)
+        return message
+
+    return metered
+
+
+def _guarded_and_logged(scope: Scope, send: Send) -> Send:
+    began = time.perf_counter()
+
+    async def sender(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message).update(_HEADERS)
+            # The route's name, not the address as it was sent: that may hold a person's name or a token.
+            route = getattr(scope.get("route"), "name", "-")
+            log.info(
+                "%s %s %d %.3f s", scope["method"], route, message["status"], time.perf_counter() - began
+            )
+        await send(message)
+
+    return sender
