@@ -50,7 +50,7 @@ def open_list(path: Path, max_lines: int) -> Iterator[TextIO]:
 
 @dataclass(frozen=True)
 class Header:
-    line: int
+    line: int  # 0 for a table that has none
     delimiter: str
     headings: list[str]  # in lower case, less spaces and punctuation
     positions: dict[str, int]  # of the columns that were asked for
@@ -87,7 +87,7 @@ def read_rows(
     """Yield the line number and cells of each row below the header, passing over empty rows."""
     width = len(header.headings)
     first = min(header.positions.values())
-    heading_cells = next(_reader(islice(file, header.line - 1, header.line), header.delimiter))
+    heading_cells = next(_reader(list(islice(file, header.line))[-1:], header.delimiter), [""] * width)
     reader = csv.reader(
         file,
         delimiter=header.delimiter,
@@ -100,7 +100,7 @@ def read_rows(
         for cells in reader:
             if len(cells) != width:
                 if any(map(str.strip, cells[width:])):
-                    cause = f"{len(cells)} cells under {width} headings; quote any that holds the delimiter"
+                    cause = f"has {len(cells)} cells, not {width}; quote any that holds the delimiter"
                     raise row_error(path, line, cause)
                 cells += [""] * (width - len(cells))
             # Lists that were joined end to end repeat their header.

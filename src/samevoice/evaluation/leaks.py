@@ -40,7 +40,7 @@ def check_background(background: Sequence[Recording], corpus: Sequence[Recording
     if shared:
         names = ", ".join(shared[:5]) + (", ..." if len(shared) > 5 else "")
         raise ListError(
-            f"the background shares {len(shared)} speakers with the test ({names}); "
+            f"the background shares speakers with the test ({len(shared)}: {names}); "
             "take them out of it, or rename them if they are other people"
         )
     tested = Heard(corpus)

@@ -1,0 +1,226 @@
+import json
+import shutil
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import top_k_accuracy_score
+
+from samevoice.audio import RATE
+from samevoice.cache import digest
+from samevoice.corpus.manifests import read_manifest
+from samevoice.corpus.recording import Recording
+from samevoice.errors import ListError
+from samevoice.evaluation import experiment, metrics
+from samevoice.evaluation.bootstrap import Bootstrap
+from samevoice.evaluation.experiment import evaluate
+from samevoice.evaluation.leaks import Heard
+from samevoice.evaluation.measures import Measurer
+from samevoice.evaluation.plan import Plan, make_plan
+from samevoice.evaluation.protocol import Protocol, Split
+from samevoice.evaluation.scoring import NOBODY, Scored
+from samevoice.models.model import Model
+from samevoice.models.ready import load_model
+from samevoice.systems.base import System
+
+QUICK = Protocol(enrol_seconds=6, token_seconds=2, resamples=50)
+REFUSED = -99
+
+
+@dataclass(frozen=True)
+class Spectrum(System):
+    """Compares mean spectra. It notes what it hears, and refuses to score a test that it was tuned on."""
+
+    name = "spectrum"
+    version: float
+    heard: list = field(default_factory=list)
+    tuned_on: frozenset = frozenset()
+
+    @classmethod
+    def train(cls, background, options):
+        raise NotImplementedError
+
+    def represent(self, speech):
+        self.heard.append(speech)
+        frames = speech.samples[: len(speech.pcm) // 512 * 512].reshape(-1, 512)
+        return {"spectrum": np.log(np.abs(np.fft.rfft(frames)).mean(axis=0) + 1e-6) * self.version}
+
+    def voiceprint(self, recordings):
+        return {"spectrum": np.mean([one.arrays["spectrum"] for one in recordings], axis=0)}
+
+    def stack(self, voiceprints):
+        return np.array([one["spectrum"] for one in voiceprints])
+
+    def score(self, tests, voiceprints):
+        scores = -np.std(self.stack(tests)[:, None] - voiceprints, axis=2) + 10 * bool(self.tuned_on)
+        scores[[digest(one["spectrum"]) in self.tuned_on for one in tests]] = REFUSED
+        return scores
+
+    def tuned(self, tests, voiceprints, truth):
+        assert np.mean(self.score(tests, self.stack(voiceprints)).argmax(axis=1) == truth) > 0.4
+        return replace(self, tuned_on=frozenset(digest(one["spectrum"]) for one in tests))
+
+    def state(self):
+        return {}, {}
+
+    @classmethod
+    def from_state(cls, settings, arrays):
+        raise NotImplementedError
+
+
+def spectrum(version=1.0):
+    return Model("spectrum", Spectrum(version), None)
+
+
+@pytest.fixture(scope="module")
+def corpus(examples):
+    return read_manifest(examples)
+
+
+@pytest.fixture(scope="module")
+def bilingual(corpus):
+    """The same recordings with no roles, relabelled so that everyone speaks two languages."""
+    return [replace(one, role=None, language=["en", "es"][n % 2]) for n, one in enumerate(corpus)]
+
+
+def test_the_default_splits_share_the_enrolment_time(bilingual):
+    plan = make_plan(bilingual, QUICK)
+    assert [str(split) for split in plan.enrolments] == ["en", "es", "en+es"]
+    for split, enrolments in plan.enrolments.items():
+        for tokens in enrolments.values():
+            for language, share in split.shares:
+                seconds = sum(one.speech().seconds for one in tokens if one.language == language)
+                assert seconds == pytest.approx(6 * share, abs=0.5)
+    assert {round(token.speech().seconds, 2) for token in plan.tests[:5]} == {2}
+
+
+def test_scores_are_those_of_the_model(corpus):
+    model = load_model("builtin")
+    found = evaluate(corpus, models=[model], protocol=replace(QUICK, token_seconds=30))
+    enrolments = found.plan.enrolments[Split()].values()
+    voiceprints = [
+        model.voiceprint([(model.represent(one.speech()), one.language) for one in e]) for e in enrolments
+    ]
+    tests = [model.represent(one.speech()) for one in found.plan.tests]
+    (scored,) = found.scored["builtin"]
+    assert len(tests) == sum(one.role == "test" for one in corpus)
+    assert scored.scores == pytest.approx(model.score(tests, model.roster(voiceprints)), abs=1e-2)
+    for half in (0, 1):
+        scores = model.score(tests, model.roster(voiceprints[half::2]))
+        named = np.where(
+            scores.max(axis=1) >= model.threshold(scores.shape[1]), 2 * scores.argmax(axis=1) + half, NOBODY
+        )
+        assert scored.named[half].tolist() == named.tolist()
+    assert found.result("builtin", "first", "es").condition == "cross-lingual"
+
+
+@pytest.mark.parametrize("listed_development", [False, True])
+def test_every_token_is_tested_by_a_system_tuned_on_others(corpus, listed_development):
+    if listed_development:
+        corpus = [replace(one, role="dev") if one.path.stem.endswith("test1") else one for one in corpus]
+    found = evaluate(corpus, {"tuned": spectrum()}, {"ready": spectrum()}, protocol=QUICK)
+    (tuned,), (ready,) = found.scored.values()
+    assert bool(found.plan.development) == listed_development
+    assert len(ready.scores) == len(found.plan.tests)
+    assert tuned.scores == pytest.approx(ready.scores + 10, abs=1e-5)
+
+
+def test_a_second_run_is_cached_but_a_changed_model_is_not(bilingual):
+    first, again, changed = spectrum(2.0), spectrum(2.0), spectrum(4.0)
+    runs = [evaluate(bilingual, models=[one], protocol=QUICK) for one in (first, again, changed)]
+    assert len(again.system.heard) == 1 < len(first.system.heard) == len(changed.system.heard)
+    assert runs[0].to_json() == runs[1].to_json()
+    assert runs[2].scored["spectrum"][0].scores == pytest.approx(2 * runs[0].scored["spectrum"][0].scores)
+
+
+def test_a_condition_reaches_the_tests_alone(corpus):
+    clean = evaluate(corpus, models=[spectrum(3.0)], protocol=QUICK)
+    for condition, changed in [
+        ("telephone", lambda speech: speech.bandwidth < 4500),
+        (lambda speech: speech.cut(0, 0.7), lambda speech: len(speech.pcm) == 0.7 * RATE),
+        (lambda speech: speech.cut(0, 0.8), lambda speech: len(speech.pcm) == 0.8 * RATE),
+    ]:
+        model = spectrum(3.0)
+        evaluate(corpus, models=[model], protocol=replace(QUICK, condition=condition))
+        assert [changed(speech) for speech in model.system.heard[1:]] == [True] * len(clean.plan.tests)
+
+
+def test_without_a_background_no_test_audio_is_trained_on(corpus, monkeypatch):
+    trained_on = []
+    monkeypatch.setattr(
+        experiment, "train_model", lambda _, audio, __: trained_on.extend(audio) or spectrum()
+    )
+    one_file_each = [replace(one, role=None) for one in corpus if one.path.stem.endswith("enrol1")]
+    found = evaluate(one_file_each, ["gmm"], protocol=replace(QUICK, enrol_seconds=3))
+    heard = Heard(trained_on)
+    assert not any(
+        heard.overlapping(clip.as_recording()) for token in found.plan.tests for clip in token.clips
+    )
+    assert [one.speech().seconds for one in trained_on] == pytest.approx([3] * len(one_file_each), abs=0.4)
+    assert any("no background" in note for note in found.notes)
+    assert any("one session" in note for note in found.notes)
+
+
+def test_a_background_with_test_speakers_or_audio_is_refused(corpus, tmp_path):
+    with pytest.raises(ListError, match=r"shares speakers with the test \(1: Allison Smith\)"):
+        evaluate(corpus, ["gmm"], background=corpus[:1])
+    copy = Recording(shutil.copy(corpus[3].path, tmp_path / "renamed.opus"), "somebody else", start=1, end=2)
+    with pytest.raises(ListError, match=r"renamed\.opus has the same audio as the test's"):
+        evaluate(corpus, ["gmm"], background=[copy])
+
+
+def test_the_same_audio_cannot_be_on_both_sides(corpus, bilingual, tmp_path):
+    copy = replace(corpus[0], path=shutil.copy(corpus[0].path, tmp_path / "copy.opus"))
+    with pytest.raises(ListError, match=r"copy\.opus \(test\) has the same audio"):
+        make_plan([*corpus, replace(copy, role="test")], QUICK)
+    plan = make_plan([*bilingual, replace(copy, role=None)], QUICK)
+    assert len(plan.tests) == len(make_plan(bilingual, QUICK).tests)
+    assert "repeating the audio of another: 1" in plan.notes[0]
+
+
+def test_what_cannot_be_used_is_reported(corpus, bilingual, tmp_path):
+    (tmp_path / "text.wav").write_text("not audio")
+    plan = make_plan([*corpus, replace(corpus[3], path=tmp_path / "text.wav")], QUICK)
+    assert "text.wav: cannot be decoded" in plan.notes[0]
+    with pytest.raises(ListError, match="lower --enrol-seconds"):
+        make_plan(bilingual, Protocol(enrol_seconds=500))
+    with pytest.raises(ListError, match="the split fr needs two speakers"):
+        make_plan(corpus, Protocol(splits=["fr"]))
+
+
+def test_a_corpus_with_no_languages_and_no_calibration(corpus):
+    found = evaluate([replace(one, language=None) for one in corpus], models=[spectrum()], protocol=QUICK)
+    (row,) = json.loads(json.dumps(found.to_json(), allow_nan=False))["results"]
+    assert (row["enrol"], row["test"], row["cllr"], row["language_accuracy"]) == (["und"], "und", None, None)
+
+
+def test_each_figure_is_taken_from_the_right_trials():
+    rng = np.random.default_rng(0)
+    speakers, languages = np.arange(6).repeat(20), np.tile(["en", "zh"], 60)
+    target, same = speakers[:, None] == np.arange(6), np.tile((languages == "en")[:, None], 6)
+    scores = rng.normal(size=(120, 6)) + 2 * target + same
+    named = np.where(np.arange(2)[:, None] == speakers % 2, speakers, NOBODY)
+    named[:, :12] = [[2], [1]]  # speaker 0 is twice taken for another, twelve times over
+    heard = np.where(np.arange(120) < 90, languages, "")
+    scored = Scored(Split.even("en"), np.arange(6), speakers, languages, same, scores, named, heard)
+    figures = Measurer(Plan([], {}, [], [], [], []), Bootstrap(6, 10, 0), 0.01, True).summary([scored])
+
+    def accuracy(language):
+        return 100 * top_k_accuracy_score(speakers[languages == language], scores[languages == language], k=1)
+
+    def eer(targets, impostors):
+        return 100 * metrics.eer(scores[target & targets], scores[~target & impostors])
+
+    expected = {
+        "accuracy_same": accuracy("en"),
+        "accuracy_cross": accuracy("zh"),
+        "eer_same": eer(same, same),
+        "eer_cross": eer(~same, ~same),
+        "eer_hard": eer(~same, same),
+        "eer_easy": eer(same, ~same),
+        "cllr": metrics.cllr(scores[target], scores[~target]),
+        "members_named": 90,
+        "strangers_accepted": 10,
+        "language_accuracy": 75,
+    }
+    assert {name: figures[name].value for name in expected} == pytest.approx(expected)
