@@ -4,11 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from samevoice.adaptation.fitting import adapt as adapt
     from samevoice.audio import Audio as Audio
+    from samevoice.conversation import timeline as timeline
     from samevoice.corpus.manifests import read_manifest as read_manifest
     from samevoice.errors import SamevoiceError as SamevoiceError
     from samevoice.gallery import Gallery as Gallery
     from samevoice.models.comparison import compare as compare
+    from samevoice.models.embedding import embed as embed
     from samevoice.models.ready import load_model as load_model
 
 # Imported on first use, so that the command starts without loading NumPy.
@@ -16,9 +19,12 @@ _HOMES = {
     "Audio": "audio",
     "Gallery": "gallery",
     "SamevoiceError": "errors",
+    "adapt": "adaptation.fitting",
     "compare": "models.comparison",
+    "embed": "models.embedding",
     "load_model": "models.ready",
     "read_manifest": "corpus.manifests",
+    "timeline": "conversation",
 }
 __all__ = list(_HOMES)
 

@@ -149,6 +149,7 @@ def _as_file(audio: Audio, stack: ExitStack) -> BinaryIO:
         source = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
     elif isinstance(source, bytes):
         source = io.BytesIO(source)
+        source.name = audio.name  # its suffix is all that marks a format with no header, such as GSM
     if isinstance(source, np.ndarray | io.TextIOBase) or not hasattr(source, "read"):
         raise AudioError(audio.name, "is not a path, bytes, a binary file or an array")
     if source.seekable():

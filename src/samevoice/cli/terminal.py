@@ -58,8 +58,8 @@ def show_progress() -> Iterator[None]:
         progress.listener.reset(token)
 
 
-def _with_bar(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
-    if total < 2:
+def _with_bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
+    if total is not None and total < 2:
         yield from items
         return
     from rich.console import Console

@@ -20,6 +20,7 @@ import numpy as np
 from samevoice.arrays import Array, Arrays
 from samevoice.learning.cohort import impostor_shift, uncertainty
 
+MEASURES = 8  # in q; `_forms` names them
 _GALLERY_SIZES = (1, 2, 5, 15, 50)
 _IMPOSTORS_PER_GROUP = 4_000
 _RIDGE = 1e-4
@@ -72,6 +73,13 @@ class Calibration:
         standard *= np.exp(log_slope)
         return standard
 
+    def apply_pairs(self, scores: Array, tests: Quality, voiceprints: Quality) -> Array:
+        """Score i sets test i against voiceprint i, with no gallery."""
+        forms = _forms(self.weights, len(tests.measures), unknown=1)
+        log_slope, neutral = (forms @ voiceprints.measures * tests.measures).sum(axis=1)
+        ratios: Array = np.exp(log_slope) * ((scores - self.impostors[0]) / self.impostors[1] - neutral)
+        return ratios
+
     @classmethod
     def fit(cls, galleries: Sequence[Trials], seed: int = 0) -> Self:
         from scipy.optimize import minimize
@@ -116,15 +124,8 @@ def decision_threshold(false_accept: float) -> float:
     return NormalDist().inv_cdf(min(false_accept, 0.5)) ** 2 / 2
 
 
-MEASURES = 8
-
-
-def _weighted_quality(weights: Array, tests: Quality, voiceprints: Quality, unknown: float) -> Array:
-    """w . q for each row w of `weights`: (rows, tests, voiceprints).
-
-    Each measure in q is a product of the two sides' own, so no array of every q is ever made.
-    """
-    size = len(tests.measures)
+def _forms(weights: Array, size: int, unknown: float) -> Array:
+    """For each row w of `weights`, the matrix F with w . q = test's measures . F . voiceprint's measures."""
     forms = np.zeros((len(weights), size, size), np.float32)
     for form, row in zip(forms, weights, strict=True):
         one, short_test, short_print, narrow_test, narrow_print, both_narrow, same_language, lone = row
@@ -134,7 +135,15 @@ def _weighted_quality(weights: Array, tests: Quality, voiceprints: Quality, unkn
             [narrow_test, 0, both_narrow],
         ]
         np.fill_diagonal(form[3:, 3:], same_language)
-    products: Array = (tests.measures.T @ forms).reshape(-1, size) @ voiceprints.measures
+    return forms
+
+
+def _weighted_quality(weights: Array, tests: Quality, voiceprints: Quality, unknown: float) -> Array:
+    """(rows, tests, voiceprints) values of w . q, without ever making an array of every q."""
+    size = len(tests.measures)
+    products: Array = (tests.measures.T @ _forms(weights, size, unknown)).reshape(
+        -1, size
+    ) @ voiceprints.measures
     return products.reshape(len(weights), len(tests.seconds), len(voiceprints.seconds))
 
 

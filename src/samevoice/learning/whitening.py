@@ -13,6 +13,9 @@ import numpy as np
 
 from samevoice.arrays import Array, Arrays
 
+_PRIOR_SPEAKERS = 15
+_MAX_ADAPTATION = 0.8
+
 
 @dataclass(frozen=True, eq=False)
 class Whitening:
@@ -30,6 +33,18 @@ class Whitening:
         variances, directions = np.linalg.eigh(covariance)
         variances = (1 - shrinkage) * variances / max(variances.mean(), 1e-12) + shrinkage
         return cls(mean.astype(np.float32), (directions * variances**-0.5 @ directions.T).astype(np.float32))
+
+    @classmethod
+    def identity(cls, dimensions: int) -> Self:
+        return cls(np.zeros(dimensions, np.float32), np.eye(dimensions, dtype=np.float32))
+
+    def adapted(self, vectors: Array, speakers: Sequence[Hashable]) -> Self:
+        """Move toward new speakers' mean and covariance, the further the more of them there are."""
+        vectors, count = unit_length(vectors), len(set(speakers))
+        share = _MAX_ADAPTATION * count / (count + _PRIOR_SPEAKERS)
+        own, new = np.linalg.inv(self.transform @ self.transform), within_covariance(vectors, speakers)
+        covariance = (1 - share) * own / own.trace() + share * new / new.trace()
+        return self.from_covariance((1 - share) * self.mean + share * vectors.mean(axis=0), covariance, 0)
 
     def apply(self, vectors: Array) -> Array:
         """Unit-length whitened vectors, whose dot products are scores."""

@@ -8,17 +8,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from samevoice import parallel
+from samevoice.arrays import Array
 from samevoice.audio import RATE, Speech
 from samevoice.audio.channels import CONDITIONS, degrade
 from samevoice.corpus.recording import Recording
 from samevoice.errors import AudioError
 from samevoice.learning.calibration import Trials
-from samevoice.models.model import Model, Representation, quality_of
+from samevoice.models.model import Model, Representation, Voiceprint, quality_of
 from samevoice.progress import track
 from samevoice.systems.base import System
 
@@ -40,19 +42,34 @@ class Development:
     enrolments: list[list[Sample]]  # each makes one voiceprint, and no speaker has two
     tests: list[Sample]
 
-    def trials(self, model: Model) -> Trials:
-        voiceprints = [
+    @property
+    def samples(self) -> list[Sample]:
+        return [sample for enrolment in self.enrolments for sample in enrolment] + self.tests
+
+    def folds(self, count: int) -> list["Development"]:
+        """Smaller galleries that share no speaker."""
+        parts = [self.enrolments[number::count] for number in range(count)]
+        speakers = [{enrolment[0].speaker for enrolment in part} for part in parts]
+        return [
+            Development(part, [test for test in self.tests if test.speaker in names])
+            for part, names in zip(parts, speakers, strict=True)
+        ]
+
+    def voiceprints(self, model: Model) -> list[Voiceprint]:
+        return [
             model.voiceprint([(model.identified(one.representation), one.language) for one in enrolment])
             for enrolment in self.enrolments
         ]
+
+    def trials(self, model: Model) -> Trials:
         tests = [model.identified(test.representation) for test in self.tests]
-        roster = model.roster(voiceprints)
+        roster = model.roster(self.voiceprints(model))
         scores = model.system.score([test.arrays for test in tests], roster.stack)
         target, cross = self.labels()
         conditions = np.unique([test.condition for test in self.tests], return_inverse=True)[1]
         return Trials(scores, quality_of(tests), roster.quality, target, 2 * conditions[:, None] + cross)
 
-    def labels(self) -> tuple[Any, Any]:
+    def labels(self) -> tuple[Array, Array]:
         """Which trials are targets, and which cross languages: each (tests, enrolments)."""
         speakers = np.array([enrolment[0].speaker for enrolment in self.enrolments])
         spoken = [{one.language for one in enrolment} for enrolment in self.enrolments]
@@ -132,4 +149,4 @@ def pieces(speech: Speech, seconds: float = 6) -> list[Speech]:
     """Cut speech into equal pieces of at least `seconds`, or leave it whole."""
     length = len(speech.pcm) / RATE
     edges = np.linspace(0, length, 1 + max(1, int(length / seconds)))
-    return [speech.cut(start, end) for start, end in zip(edges, edges[1:], strict=False)]
+    return [speech.cut(start, end) for start, end in pairwise(edges)]

@@ -62,10 +62,7 @@ def calibrated(
     if len(development.enrolments) < 2:
         raise ModelError("calibration needs two speakers who each have two recordings, or 12 s of speech")
     model = Model(name, system, None, identifier)
-    voiceprints = [
-        model.voiceprint([(model.identified(one.representation), one.language) for one in enrolment]).arrays
-        for enrolment in development.enrolments
-    ]
+    voiceprints = [voiceprint.arrays for voiceprint in development.voiceprints(model)]
     tests = [test.representation.arrays for test in development.tests]
     model = replace(model, system=system.tuned(tests, voiceprints, development.labels()[0].argmax(axis=1)))
     return replace(model, calibration=Calibration.fit([development.trials(model)]))

@@ -57,7 +57,7 @@ class Embedding(System[Array]):
         return arrays | {"summary": summary} if len(summary) else arrays
 
     def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
-        vectors = self._whitened([one.arrays for one in recordings])
+        vectors = self.whitened([one.arrays for one in recordings])
         seconds = np.array(
             [one.arrays.get("seconds", _FULL_WEIGHT_SECONDS) for one in recordings], np.float32
         )
@@ -67,7 +67,7 @@ class Embedding(System[Array]):
         return np.array([one["vector"] for one in voiceprints])
 
     def score(self, tests: Sequence[Arrays], voiceprints: Array) -> Array:
-        scores: Array = self._whitened(tests) @ voiceprints.T
+        scores: Array = self.whitened(tests) @ voiceprints.T
         return scores
 
     def state(self) -> tuple[Settings, Arrays]:
@@ -81,7 +81,7 @@ class Embedding(System[Array]):
             raise ModelError(f"{settings['encoder']}: not the encoder that this model was fitted to")
         return cls(encoder, Whitening(**arrays) if arrays else None)
 
-    def _whitened(self, recordings: Sequence[Arrays]) -> Array:
+    def whitened(self, recordings: Sequence[Arrays]) -> Array:
         vectors = np.array([one["embedding"] for one in recordings], np.float32)
         return self.whitening.apply(vectors) if self.whitening else unit_length(vectors)
 

@@ -1,0 +1,121 @@
+"""Refits a model's back end, and checks by cross-validation that the result is better."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from samevoice.adaptation.clustering import with_speakers
+from samevoice.arrays import Array
+from samevoice.corpus.recording import Recording
+from samevoice.errors import ModelError
+from samevoice.evaluation.metrics import cllr, eer
+from samevoice.learning.calibration import Calibration, Trials
+from samevoice.learning.whitening import Whitening
+from samevoice.models.development import Development, Sample, develop
+from samevoice.models.identifier import fit_identifier
+from samevoice.models.model import Model
+from samevoice.models.ready import ModelLike, load_model
+from samevoice.systems.embedding import Embedding
+
+MIN_SPEAKERS = 6
+_FOLDS = 3
+_MAX_SPEAKERS = 1_000  # more are sampled down to this
+
+
+class Figures(NamedTuple):
+    """Over speakers that the model was not fitted to. Rates are in percent."""
+
+    eer: float
+    hard_eer: float | None  # cross-language targets against same-language impostors, if there are any
+    cllr: float | None  # None where scores are not likelihood ratios
+
+    def no_worse_than(self, other: "Figures") -> bool:
+        pairs = zip(self, other, strict=True)
+        return all(mine <= theirs for mine, theirs in pairs if mine is not None and theirs is not None)
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    model: Model | None  # None if no adapted model was as good as the original
+    before: Figures
+    after: Figures
+    speakers: int
+    inferred: bool  # whether the speakers, and so the figures, come from clustering
+
+
+def adapt(recordings: Sequence[Recording], model: ModelLike = None) -> Adaptation:
+    """Fit to recordings that name their speakers, or else that each hold one voice."""
+    base = load_model(model)
+    inferred = any(one.speaker is None for one in recordings)
+    if inferred:
+        if any(one.speaker is not None for one in recordings):
+            unnamed = next(one for one in recordings if one.speaker is None)
+            raise ModelError(
+                f"{unnamed.path}: has no speaker; name the speaker of every recording, or of none"
+            )
+        recordings = with_speakers(base, recordings)
+    names = sorted({str(one.speaker) for one in recordings})
+    chosen = set(names[:: 1 + len(names) // _MAX_SPEAKERS])
+    development = develop(base.system, [one for one in recordings if one.speaker in chosen])
+    speakers = len(development.enrolments)
+    if speakers < MIN_SPEAKERS:
+        raise ModelError(
+            f"adapting needs {MIN_SPEAKERS} speakers who each have two recordings, or 12 s of speech; "
+            f"found {speakers}"
+        )
+    folds = development.folds(_FOLDS)
+    before = _figures(
+        folds, [_scores(base.calibration, fold.trials(base)) for fold in folds], base.calibration
+    )
+    # New whitening is the larger gain, but with few speakers a new calibration alone may be all that holds.
+    attempts = [_attempt(base, folds, refit) for refit in (True, False)]
+    better = [attempt for attempt in attempts if attempt[1].no_worse_than(before)]
+    adapted, after = min(better or attempts, key=lambda attempt: attempt[1].cllr or 0)
+    return Adaptation(adapted if better else None, before, after, speakers, inferred)
+
+
+def _attempt(base: Model, folds: list[Development], refit: bool) -> tuple[Model, Figures]:
+    """The model fitted to all folds, and the figures of those fitted without each."""
+
+    def fitted(without: Development | None) -> Model:
+        samples = [sample for fold in folds if fold is not without for sample in fold.samples]
+        return _refitted(base, samples) if refit else base
+
+    held_out = [fold.trials(fitted(fold)) for fold in folds]
+    scores = [
+        _scores(Calibration.fit([other for other in held_out if other is not trials]), trials)
+        for trials in held_out
+    ]
+    model = replace(fitted(None), name="adapted", calibration=Calibration.fit(held_out))
+    return model, _figures(folds, scores, model.calibration)
+
+
+def _refitted(base: Model, samples: list[Sample]) -> Model:
+    system = base.system
+    if isinstance(system, Embedding):
+        vectors = np.array([sample.representation.arrays["embedding"] for sample in samples])
+        start = system.whitening or Whitening.identity(vectors.shape[1])
+        system = replace(system, whitening=start.adapted(vectors, [sample.speaker for sample in samples]))
+    known = set(base.identifier.classes) if base.identifier else set()
+    if {sample.language for sample in samples if sample.language} <= known:
+        return replace(base, system=system)
+    return replace(base, system=system, identifier=fit_identifier(samples) or base.identifier)
+
+
+def _scores(calibration: Calibration | None, trials: Trials) -> Array:
+    if calibration is None:
+        return trials.scores
+    return calibration.apply(trials.scores, trials.tests, trials.voiceprints, normalise=True)
+
+
+def _figures(folds: list[Development], by_fold: list[Array], calibration: Calibration | None) -> Figures:
+    scores = np.concatenate([part.ravel() for part in by_fold])
+    target, cross = np.concatenate([np.reshape(fold.labels(), (2, -1)) for fold in folds], axis=1)
+    hard = scores[target & cross], scores[~target & ~cross]
+    return Figures(
+        100 * eer(scores[target], scores[~target]),
+        100 * eer(*hard) if all(map(len, hard)) else None,
+        cllr(scores[target], scores[~target]) if calibration else None,
+    )
