@@ -28,7 +28,7 @@ def best_labels(scores: Array, switch_costs: Array) -> Array:
     totals = scores.astype(float)
     for step in range(1, len(totals)):
         totals[step] += np.maximum(totals[step - 1], totals[step - 1].max() - switch_costs[step])
-    labels = totals.argmax(axis=1)
+    labels: Array = totals.argmax(axis=1)
     for step in range(len(totals) - 1, 0, -1):
         if totals[step - 1, labels[step]] >= totals[step - 1].max() - switch_costs[step]:
             labels[step - 1] = labels[step]

@@ -140,4 +140,4 @@ def _gallery_opinion(verdicts: Sequence[Verdict]) -> Array:
 
 def _best_speech(voice: Voice) -> Speech:
     before = np.cumsum([0, *(sample.speech.seconds for sample in voice.samples[:-1])])
-    return Speech.join([sample.speech for sample in voice.samples[: np.sum(before < _NAMING_SECONDS)]])
+    return Speech.join([sample.speech for sample in voice.samples[: int(np.sum(before < _NAMING_SECONDS))]])

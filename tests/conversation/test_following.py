@@ -1,0 +1,140 @@
+import tracemalloc
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import soundfile
+from pyannote.core import Annotation, Segment
+from pyannote.core import Timeline as Extent
+from pyannote.metrics.identification import IdentificationErrorRate
+
+from samevoice.audio import RATE, Audio
+from samevoice.conversation import passages, timeline, voices
+from samevoice.errors import AudioError, ModelError
+from samevoice.gallery import Gallery
+from samevoice.models.model import Model
+
+FOUR = [
+    ("Allison", "allison/en-test1", 6),
+    ("Stranger 1", "june/fr-test1", 6),
+    ("Carlo", "carlo/it-test1", 5),
+    ("Stranger 2", "ivrvoice/ru-test1", 6),
+    ("Allison", "allison/en-test2", 5),
+    ("Stranger 1", "june/fr-enrol1", 7),
+    ("Carlo", "carlo/it-test2", 3),
+    ("Stranger 2", "ivrvoice/ru-enrol1", 7),
+]
+
+
+def named_correctly(truth, found):
+    true, said = Annotation(), Annotation()
+    for start, end, speaker in truth:
+        true[Segment(start, end)] = speaker
+    for turn in found.turns:
+        said[Segment(turn.start, turn.end)] = turn.speaker
+    return 1 - IdentificationErrorRate()(true, said, uem=Extent([Segment(0, truth[-1][1])]))
+
+
+@pytest.fixture
+def short_passages(monkeypatch):
+    monkeypatch.setattr(passages, "_PASSAGE_SECONDS", 12)
+    monkeypatch.setattr(passages, "_LEAST_SECONDS", 4)
+
+
+def test_members_are_named_and_strangers_keep_their_labels(two_enrolled, talk):
+    samples, truth = talk(*FOUR)
+    found = timeline(two_enrolled, Audio(samples, RATE))
+    assert found.speakers() == ["Allison", "Stranger 1", "Carlo", "Stranger 2"]
+    assert named_correctly(truth, found) > 0.9
+    assert all(one.start < one.end <= after.start for one, after in pairwise(found.turns))
+    assert all(
+        turn.enrolled == (turn.llr is not None) == ("Stranger" not in turn.speaker) for turn in found.turns
+    )
+
+
+def test_labels_last_from_passage_to_passage(two_enrolled, talk, short_passages):
+    samples, truth = talk(*FOUR)
+    assert len(list(passages.passages(Audio(samples, RATE)))) > 1
+    found = timeline(two_enrolled, Audio(samples, RATE))
+    assert found.speakers() == ["Allison", "Stranger 1", "Carlo", "Stranger 2"]
+    assert named_correctly(truth, found) > 0.9
+
+
+def test_a_voice_that_had_to_make_room_keeps_its_name(two_enrolled, talk, short_passages, monkeypatch):
+    monkeypatch.setattr(voices, "_MAX_VOICES", 0)
+    samples, truth = talk(*FOUR)
+    found = timeline(two_enrolled, Audio(samples, RATE))
+    assert len(found.speakers()) > 4
+    for start, end, speaker in truth[::2]:
+        assert [turn.speaker for turn in found.turns if turn.start < (start + end) / 2 <= turn.end] == [
+            speaker
+        ]
+
+
+def test_one_name_across_a_change_of_language(with_campplus, examples, talk, tmp_path):
+    gallery = Gallery(tmp_path / "gallery.db", "campplus")
+    gallery.enroll("Allison", examples / "allison/en-enrol1.opus", language="en")
+    turns = ("Allison", "allison/en-test1", 7), ("Allison", "allison/es-test1", 7), FOUR[1]
+    samples, truth = talk(*turns, ("Allison", "allison/es-test2", 4))
+    found = timeline(gallery, Audio(samples, RATE))
+    assert found.speakers() == ["Allison", "Stranger 1"]
+    assert named_correctly(truth, found) > 0.95
+    assert found.turns[0].language == "en"
+    assert found.turns[0].end == pytest.approx(7, abs=1.5)
+
+
+def test_times_count_the_silence_and_the_part_left_out(two_enrolled, talk):
+    samples, _ = talk(("Carlo", "carlo/it-test1", 5))
+    sound = np.concatenate([np.zeros(70 * RATE), samples, np.zeros(3 * RATE), samples])
+    found = timeline(two_enrolled, Audio(sound, RATE, start=30))
+    assert found.speakers() == ["Carlo"]
+    spoken = [time for turn in found.turns for time in (turn.start, turn.end)]
+    assert (spoken[0], spoken[-1]) == pytest.approx((70, 83), abs=0.3)
+    assert not any(turn.start < 77.5 and turn.end > 75.5 for turn in found.turns)
+
+
+def test_a_single_word_is_one_turn(two_enrolled, talk):
+    samples, _ = talk(("Carlo", "carlo/it-test1", 0.7))
+    assert len(timeline(two_enrolled, Audio(samples, RATE)).turns) == 1
+
+
+def test_a_stranger_never_takes_the_label_of_a_member(examples, talk, tmp_path):
+    gallery = Gallery(tmp_path / "gallery.db", "builtin")
+    gallery.enroll("Stranger 1", *examples.glob("carlo/it-enrol*"))
+    audio = Audio(talk(*FOUR[1:3])[0], RATE)
+    assert timeline(gallery, audio).speakers() == ["Stranger 2", "Stranger 1"]
+    gallery.remove("Stranger 1")
+    assert timeline(gallery, audio).speakers() == ["Stranger 1", "Stranger 2"]
+
+
+def test_silence_and_an_uncalibrated_model_are_errors(two_enrolled, examples, tmp_path):
+    with pytest.raises(AudioError, match="quiet: no speech found"):
+        timeline(two_enrolled, Audio(np.zeros(RATE), RATE, label="quiet"))
+    gallery = Gallery(tmp_path / "gallery.db", replace(two_enrolled.model, calibration=None))
+    gallery.enroll("Carlo", examples / "carlo/it-test1.opus")
+    with pytest.raises(ModelError, match="run samevoice adapt"):
+        timeline(gallery, examples / "carlo/it-test1.opus")
+
+
+def test_work_and_memory_do_not_outgrow_the_recording(
+    two_enrolled, talk, tmp_path, short_passages, monkeypatch
+):
+    samples, truth = talk(*FOUR)
+    soundfile.write(tmp_path / "long.wav", np.tile(samples, 12), RATE)
+    heard, represent = [], Model.represent
+    monkeypatch.setattr(
+        Model, "represent", lambda self, speech: heard.append(speech.seconds) or represent(self, speech)
+    )
+
+    def peak(repeats):
+        heard.clear()
+        tracemalloc.start()
+        timeline(two_enrolled, Audio(tmp_path / "long.wav", end=repeats * truth[-1][1]))
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    # Keeping the other six minutes, even as 16-bit samples, would take 11 MB.
+    assert -peak(4) + peak(12) < 6e6
+    assert sum(heard) < 2.3 * 12 * truth[-1][1]

@@ -1,0 +1,161 @@
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
+
+import pytest
+
+from samevoice.audio import Audio
+from samevoice.conversation import timeline
+from samevoice.gallery import Gallery, StorageError
+from samevoice.server import schemas
+
+CARLO, NEWCOMER = "carlo/it-test1.opus", "ivrvoice/ru-test1.opus"
+
+
+def names(client):
+    return [one["speaker"] for one in client.get("/v1/speakers").json()]
+
+
+def described(schema, answer):
+    """The answer, provided that the OpenAPI description has exactly its fields."""
+    assert schema.model_validate(answer).model_dump(exclude_unset=True) == answer
+    return answer
+
+
+def test_answers_are_those_of_the_python_api(client, gallery, upload, examples):
+    audio, files = Audio(examples / CARLO, label=CARLO), upload(CARLO)
+    found = client.post("/v1/identify", files=files, data={"top": 2, "false_accept": 0.2}).json()
+    assert (
+        described(schemas.Identification, found) == gallery.identify(audio, top=2, false_accept=0.2).to_json()
+    )
+    assert found["speaker"] == "Carlo"
+    for name in "Carlo", "June":
+        verified = client.post("/v1/verify", files=files, data={"speaker": name}).json()
+        assert described(schemas.Verification, verified) == gallery.verify(name, audio).to_json()
+        assert verified["accepted"] == (name == "Carlo")
+    listed = [described(schemas.Speaker, one) for one in client.get("/v1/speakers").json()]
+    assert listed == [one.to_json() for one in gallery.speakers()]
+    turns = timeline(gallery, audio)
+    assert described(schemas.Timeline, client.post("/v1/timeline", files=files).json()) == turns.to_json()
+    assert client.post("/v1/timeline", files=files, data={"format": "rttm"}).text == turns.rttm()
+
+
+def test_the_first_enrolment_creates_the_gallery(serve, tmp_path, upload):
+    client = serve(Gallery(path := tmp_path / "new.db", "builtin"))
+    assert names(client) == []
+    assert client.post("/v1/identify", files=upload(CARLO)).status_code == 404
+    assert not path.exists()
+    form = {
+        "files": upload(CARLO, "carlo/it-test2.opus"),
+        "data": {"speaker": "Carlo", "language": "Italian"},
+    }
+    for added in True, False:
+        enrolments = [described(schemas.Enrolment, one) for one in client.post("/v1/speakers", **form).json()]
+        assert [(one["added"], one["language"]) for one in enrolments] == [(added, "it")] * 2
+    assert [one.recordings for one in Gallery(path).speakers()] == [2]
+
+
+def test_any_name_works_in_every_route(client, upload):
+    for name in "AC/DC", "/a/../June/", "李雷 محمد 🎤", "100%25 ?#&+", "007", "'; DROP TABLE speakers; --":
+        assert client.post("/v1/speakers", files=upload(NEWCOMER), data={"speaker": name}).is_success
+        assert name in names(client)
+        assert (
+            client.post("/v1/verify", files=upload(NEWCOMER), data={"speaker": name}).json()["speaker"]
+            == name
+        )
+        assert client.delete(f"/v1/speakers/{quote(name, safe='')}").status_code == 204
+        assert names(client) == ["Allison", "Carlo", "June"]
+
+
+def test_a_name_that_no_path_can_hold_is_removed_by_query(client, gallery, examples):
+    for name in "..", "two\nlines":
+        gallery.enroll(name, examples / NEWCOMER)
+        assert client.delete("/v1/speakers", params={"speaker": name}).status_code == 204
+    assert client.delete("/v1/speakers").status_code == client.delete("/v1/speakers/").status_code == 422
+    assert names(client) == ["Allison", "Carlo", "June"]
+
+
+def test_another_process_is_seen_at_once(client, gallery, upload, examples):
+    def best():
+        return client.post("/v1/identify", files=upload(NEWCOMER)).json()["candidates"][0]["speaker"]
+
+    assert best() != "Irina"
+    enroll = ["enroll", gallery.location, "--speaker", "Irina", examples / "ivrvoice/ru-enrol1.opus"]
+    subprocess.run([sys.executable, "-m", "samevoice", *enroll], check=True, capture_output=True)
+    assert best() == "Irina"
+
+
+def test_no_enrolment_is_lost_among_concurrent_requests(client, upload):
+    def visit(number):
+        enrolled = client.post("/v1/speakers", files=upload(NEWCOMER), data={"speaker": f"guest {number}"})
+        found = client.post("/v1/identify", files=upload(CARLO), data={"top": 99})
+        return enrolled.status_code, f"guest {number}" in [
+            one["speaker"] for one in found.json()["candidates"]
+        ]
+
+    with ThreadPoolExecutor(8) as clients:
+        assert list(clients.map(visit, range(8))) == [(200, True)] * 8
+    assert len(names(client)) == 3 + 8
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
+def test_files_that_people_have(client, examples, tmp_path):
+    made = {
+        "Voice Memo.M4A": "-ar 44100 -ac 2",  # its index comes last
+        "录音.webm": "-live 1",
+        "call.wav": "-ar 8000 -c:a pcm_mulaw",
+        "studio.wav": "-ar 96000 -ac 2 -c:a pcm_f32le",  # large enough to be spooled to disk
+        "headerless.g722": "-ar 16000",
+    }
+    outputs = [word for name, options in made.items() for word in (*options.split(), tmp_path / name)]
+    subprocess.run(["ffmpeg", "-nostdin", "-i", examples / CARLO, *outputs], check=True, capture_output=True)
+    for name in made:
+        found = client.post("/v1/identify", files={"file": (name, (tmp_path / name).read_bytes())}).json()
+        assert "error" not in found
+        assert (found["path"], found["candidates"][0]["speaker"]) == (name, "Carlo")
+
+
+def test_bad_requests_get_the_cause_and_change_nothing(client, upload):
+    good, text, empty = upload(CARLO), [("file", ("notes.wav", b"not audio"))], [("file", ("none.wav", b""))]
+    for route, files, fields, status, words in [
+        ("identify", text, {}, 422, "notes.wav: cannot be decoded"),
+        ("timeline", empty, {}, 422, "none.wav: is empty"),
+        ("identify", None, {"top": 1}, 422, "file: Field required"),
+        ("identify", None, {"file": "/etc/hostname"}, 422, "file: "),
+        ("identify", good, {"top": 0}, 422, "top: "),
+        ("identify", good, {"false_accept": "nan"}, 422, "false_accept: "),
+        ("identify", good, {"channel": 2}, 422, "has no channel 2"),
+        ("verify", good, {"speaker": "Nobody"}, 404, "'Nobody'"),
+        ("speakers", good + text, {"speaker": "New"}, 422, "notes.wav"),
+        ("speakers", good, {"speaker": " "}, 422, "needs a name"),
+        ("speakers", good, {"speaker": "New", "language": "Gibberish"}, 422, "Gibberish"),
+        ("speakers", empty * 33, {"speaker": "New"}, 422, "at most 32"),
+    ]:
+        answer = client.post(f"/v1/{route}", files=files, data=fields)
+        assert (answer.status_code, words in answer.json()["error"]) == (status, True), answer.text
+    assert client.delete("/v1/speakers/Nobody").status_code == 404
+    assert names(client) == ["Allison", "Carlo", "June"]
+
+
+def test_failed_storage_is_503(client, gallery, monkeypatch):
+    def fail():
+        raise StorageError("the disk is full")
+
+    monkeypatch.setattr(gallery, "speakers", fail)
+    answer = client.get("/v1/speakers")
+    assert (answer.status_code, answer.json()) == (503, {"error": "the disk is full"})
+
+
+def test_openapi_describes_every_route_and_its_token(client):
+    paths = client.get("/openapi.json", headers={"Authorization": ""}).json()["paths"]
+    closed = {
+        f"{method} {path}" for path in paths for method in paths[path] if "security" in paths[path][method]
+    }
+    assert closed == {
+        *(f"{method} /v1/speakers" for method in ("get", "post", "delete")),
+        "delete /v1/speakers/{speaker}",
+        *(f"post /v1/{route}" for route in ("identify", "verify", "timeline")),
+    }
+    assert "get" in paths["/health"]
