@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -102,6 +103,23 @@ def test_no_workers_is_a_clear_error():
         pytest.raises(SamevoiceError, match="has no workers"),
     ):
         on_cluster(empty.scheduler_address, abs, [1, 2])
+
+
+def test_a_scheduler_that_stops_is_a_clear_error():
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", silence_logs=50, **LOOPBACK
+    ) as local:
+
+        def items():
+            yield from [0.01, 0.01]
+            local.close()
+            yield from [0.01, 0.01]
+
+        with (
+            dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+            pytest.raises(SamevoiceError, match="scheduler stopped"),
+        ):
+            on_cluster(local.scheduler_address, time.sleep, items())
 
 
 @pytest.fixture

@@ -36,7 +36,10 @@ def connected(address: str | None) -> Iterator[None]:
                 yield
         except KilledWorker:
             raise SamevoiceError(f"{address}: workers keep dying on one task; is memory short?") from None
-        except CancelledError:
+        except Exception as error:
+            # Tasks in flight are cancelled; later calls fail in one of several ways.
+            if client.status == "running" and not isinstance(error, CancelledError):
+                raise
             raise SamevoiceError(f"{address}: the scheduler stopped before the work was done") from None
 
 

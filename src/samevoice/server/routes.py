@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from types import SimpleNamespace
+from typing import Annotated, Any, BinaryIO, Literal, cast
 
 from fastapi import APIRouter, Depends, File, Form, Request, Response, UploadFile
 from fastapi.responses import JSONResponse, PlainTextResponse
@@ -40,8 +41,12 @@ class _Context:
     lane: Lane
 
     def audio(self, upload: UploadFile, channel: int | None) -> Audio:
-        label, seconds = upload.filename or "upload", 60 * self.lane.limits.minutes
-        return Audio(upload.file, channel=channel, label=label, max_seconds=seconds)
+        # Under its own name: that goes into messages, and its suffix marks formats that have no header.
+        file, name = upload.file, upload.filename or "upload"
+        named = SimpleNamespace(
+            name=name, read=file.read, seek=file.seek, tell=file.tell, seekable=file.seekable
+        )
+        return Audio(cast(BinaryIO, named), channel=channel, max_seconds=60 * self.lane.limits.minutes)
 
     async def answer(self, work: Callable[[], Any]) -> Response:
         """Do the work off the event loop, and encode the answer there too: it may list every speaker."""
