@@ -161,6 +161,14 @@ def test_without_a_background_no_test_audio_is_trained_on(corpus, monkeypatch):
     assert any("one session" in note for note in found.notes)
 
 
+def test_two_speakers_are_too_few_to_calibrate_on_but_are_still_measured(corpus):
+    two = [one for one in corpus if one.language in ("en", "it")]
+    found = evaluate(two, ["gmm"], protocol=QUICK)
+    assert found.summaries["gmm"]["accuracy"].value > 90
+    assert "cllr" not in found.summaries["gmm"]
+    assert "not calibrated" in found.notes[-1]
+
+
 def test_a_background_with_test_speakers_or_audio_is_refused(corpus, tmp_path):
     with pytest.raises(ListError, match=r"shares speakers with the test \(1: Allison Smith\)"):
         evaluate(corpus, ["gmm"], background=corpus[:1])

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from samevoice.cli import options
 from samevoice.cli.terminal import notice, print_json, print_line, print_table
+from samevoice.errors import SamevoiceError
 
 Prior = Annotated[float, Option(help="The prior of a target, in detection costs.")]
 
@@ -39,14 +40,20 @@ def evaluate(
     resamples: Annotated[int, Option(help="Draws of the bootstrap over speakers.")] = 1000,
     seed: Annotated[int, Option(min=0, help="For training and for the bootstrap.")] = 0,
     per_speaker: Annotated[bool, Option("--per-speaker", help="Also print each speaker's accuracy.")] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write tables and plots here.")
+    ] = None,
+    figure: Annotated[
+        Path | None, Option(metavar="FILE", help="The recording whose pr-norm weights the report draws.")
+    ] = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure systems and models on a labelled corpus, within and across languages."""
+    from samevoice.audio import read_speech
     from samevoice.cli.models import choose_model
     from samevoice.cluster import connected
     from samevoice.corpus.languages import language_code
-    from samevoice.errors import SamevoiceError
     from samevoice.evaluation import experiment, tables
     from samevoice.evaluation.protocol import Protocol
     from samevoice.systems.base import Options
@@ -55,6 +62,13 @@ def evaluate(
         raise SamevoiceError(
             "--features, --components and --background-language are for training: add --system"
         )
+    if figure and not report:
+        raise SamevoiceError("--figure chooses a recording for the report: add --report")
+    # What the report needs is tried first, so that a long run does not end in an error.
+    check_output(report, corpus, background, figure)
+    drawn = read_speech(figure) if figure else None
+    if report:
+        from samevoice.evaluation.report import write_report
     protocol = Protocol(
         enrol_seconds, token_seconds, split or (), condition, normalise, false_accept, prior, resamples, seed
     )
@@ -68,11 +82,25 @@ def evaluate(
         notice(note)
     if as_json:
         print_json(found.to_json())
-        return
-    shown = [tables.by_condition(found, "accuracy"), tables.by_condition(found, "eer"), tables.summary(found)]
-    shown += [tables.gains(found, next(iter(found.models)))] if len(found.models) > 1 else []
-    shown += [tables.per_speaker(found)] if per_speaker else []
-    for table in shown:
-        print_table(table.columns, table.rows, table.title)
-        print_line("")
-    print_line(f"In brackets: 95% intervals from {resamples} resamples of the speakers.")
+    else:
+        shown = [
+            tables.by_condition(found, "accuracy"),
+            tables.by_condition(found, "eer"),
+            tables.summary(found),
+        ]
+        shown += [tables.gains(found, next(iter(found.models)))] if len(found.models) > 1 else []
+        shown += [tables.per_speaker(found)] if per_speaker else []
+        for table in shown:
+            print_table(table.columns, table.rows, table.title)
+            print_line("")
+        print_line(f"In brackets: 95% intervals from {resamples} resamples of the speakers.")
+    if report:
+        write_report(found, report, drawn)
+
+
+def check_output(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.exists():
+        if not output.is_file():
+            raise SamevoiceError(f"{output}: is not an ordinary file; name a file to write")
+        if any(one and one.exists() and output.samefile(one) for one in inputs):
+            raise SamevoiceError(f"{output}: is one of the inputs, and would be overwritten")

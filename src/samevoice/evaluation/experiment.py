@@ -62,9 +62,11 @@ def evaluate(
     notes = list(plan.notes)
     if isinstance(systems, Mapping):
         trained = dict(systems)
+    elif others is not None:
+        trained = {name: train_model(name, others, options) for name in systems}
     else:
-        trained = {name: train_model(name, others or plan.enrolment_audio, options) for name in systems}
-        notes += [_OWN_BACKGROUND] if trained and not others else []
+        notes += [_OWN_BACKGROUND] if systems else []
+        trained = {name: _from_enrolment(name, plan.enrolment_audio, options, notes) for name in systems}
     everyone = trained | ready
     sample = plan.tests[0].speech()
     contenders = [contender(model, sample, plan.tests[0].language) for model in everyone.values()]
@@ -87,6 +89,16 @@ def evaluate(
             evaluation.results.extend(measurer.results(name, one))
         evaluation.summaries[name] = measurer.summary(scored)
     return evaluation
+
+
+def _from_enrolment(system: str, audio: list[Recording], options: Options | None, notes: list[str]) -> Model:
+    """Enrolment audio may be too little to calibrate on, and accuracy and EER do without."""
+    try:
+        return train_model(system, audio, options)
+    except ModelError as error:
+        model = Model(system, system_class(system).train(audio, options or Options()), None)
+        notes.append(f"{system} is not calibrated, so some figures are missing: {error}.")
+        return model
 
 
 def _read(corpus: Corpus) -> Sequence[Recording]:

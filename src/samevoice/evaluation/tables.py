@@ -1,8 +1,11 @@
 """An evaluation as tables of text, for the terminal and the report alike."""
 
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from samevoice.evaluation.results import HEADINGS, SUMMARY_HEADINGS, Evaluation, cell, difference
+
+_NORMALISING = ("lid-norm", "pr-norm")
 
 
 class Table(NamedTuple):
@@ -11,16 +14,32 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def by_condition(evaluation: Evaluation, figure: str) -> Table:
+def by_condition(
+    evaluation: Evaluation, figure: str, systems: Sequence[str] = (), conditions: Container[str] | None = None
+) -> Table:
     """One figure, with a row for each enrolment and test, and a column for each system."""
-    systems = list(evaluation.models)
+    systems = systems or list(evaluation.models)
     rows = [
         [one.split, one.test, str(one.speakers), str(one.tokens)]
         + [cell(evaluation.result(system, one.split, one.test).figures, figure) for system in systems]
         for one in evaluation.results
-        if one.system == systems[0]
+        if one.system == systems[0] and (conditions is None or one.condition in conditions)
     ]
     return Table(HEADINGS[figure], ["enrol", "test", "speakers", "tokens", *systems], rows)
+
+
+def baselines(evaluation: Evaluation) -> Table:
+    """The paper's Table 1: the systems that do not normalise for language, in every condition."""
+    return by_condition(
+        evaluation, "accuracy", [name for name in evaluation.models if name not in _NORMALISING]
+    )
+
+
+def normalisations(evaluation: Evaluation) -> Table:
+    """The paper's Table 2: its algorithms beside its baseline, where languages are mismatched or mixed."""
+    chosen = [name for name in ("fusion", *_NORMALISING) if name in evaluation.models]
+    systems = chosen if "fusion" in chosen and len(chosen) > 1 else []
+    return by_condition(evaluation, "accuracy", systems, ("cross-lingual", "multilingual", "mixed"))
 
 
 def summary(evaluation: Evaluation) -> Table:

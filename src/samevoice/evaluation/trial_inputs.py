@@ -1,0 +1,120 @@
+"""Finds what a trial list names: in an archive from `embed`, or as audio."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+from zipfile import BadZipFile
+
+import numpy as np
+
+from samevoice import parallel
+from samevoice.arrays import Arrays
+from samevoice.audio import RATE
+from samevoice.corpus.fields import channel_number, locate
+from samevoice.corpus.manifests import read_entries
+from samevoice.corpus.names import match_names
+from samevoice.corpus.recording import Recording
+from samevoice.corpus.trials import Segment
+from samevoice.errors import ListError, ModelError
+from samevoice.models.model import Model, Representation
+from samevoice.progress import track
+from samevoice.systems.embedding import Embedding
+
+_PER_RECORDING = ("paths", "embeddings", "ids", "summaries", "seconds", "bandwidths")
+
+
+@dataclass(frozen=True, eq=False)
+class Archive:
+    """An npz file with `paths` and `embeddings`, and whatever else `embed` wrote."""
+
+    path: Path
+    arrays: Arrays
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+                arrays = dict(stored)
+        except (BadZipFile, EOFError, ValueError) as error:
+            raise ListError(f"{path}: not an npz archive of plain arrays ({error})") from None
+        if not {"paths", "embeddings"} <= arrays.keys():
+            raise ListError(
+                f"{path}: needs the arrays 'paths' and 'embeddings', as samevoice embed writes them"
+            )
+        vectors = arrays["embeddings"]
+        lengths = {arrays[name].shape[:1] for name in _PER_RECORDING if name in arrays}
+        if vectors.ndim != 2 or vectors.dtype.kind != "f" or arrays["paths"].ndim != 1 or len(lengths) > 1:
+            raise ListError(f"{path}: must hold one row of real numbers in 'embeddings' for each of 'paths'")
+        if (broken := ~(np.isfinite(vectors).all(axis=1) & vectors.any(axis=1))).any():
+            raise ListError(
+                f"{path}: the embedding of {arrays['paths'][broken.argmax()]} is zero or not finite"
+            )
+        return cls(path, arrays)
+
+    @property
+    def model_name(self) -> str | None:
+        """The model that made it, if that is recorded."""
+        return str(self.arrays["model"]) if "model" in self.arrays else None
+
+    def represent(self, segments: Sequence[Segment], model: Model | None) -> list[Representation]:
+        if model is not None:
+            self._check_made_by(model)
+        columns = (self.arrays[name].astype(str).tolist() for name in ("ids", "paths") if name in self.arrays)
+        rows = match_names((one.name for one in segments), list(zip(*columns, strict=True)), self.path)
+        if other := next((one for one in segments if (channel_number(one.side) or 1) > 1), None):
+            raise ListError(
+                f"{self.path}: has no separate side {other.side} of {other.name}; score the audio"
+            )
+        return [self._representation(rows[one.name], model) for one in segments]
+
+    def _representation(self, row: int, model: Model | None) -> Representation:
+        arrays = {"embedding": self.arrays["embeddings"][row]}
+        if model is None:
+            return Representation(arrays, 0, RATE / 2)
+        seconds, bandwidth = self.arrays["seconds"][row], self.arrays["bandwidths"][row]
+        arrays["seconds"] = seconds
+        if "summaries" in self.arrays and self.arrays["summaries"].size:
+            arrays["summary"] = self.arrays["summaries"][row]
+        return model.identified(Representation(arrays, float(seconds), float(bandwidth)))
+
+    def _check_made_by(self, model: Model) -> None:
+        if not {"model", "fingerprint", "seconds", "bandwidths"} <= self.arrays.keys():
+            raise ModelError(
+                f"{self.path}: was not written by samevoice embed; leave out --model to score cosines"
+            )
+        # Models that were adapted from one encoder share its embeddings.
+        identity = model.system.encoder.identity if isinstance(model.system, Embedding) else None
+        same_encoder = identity is not None and identity == str(self.arrays.get("identity"))
+        if not same_encoder and str(self.arrays["fingerprint"]) != model.fingerprint:
+            raise ModelError(
+                f"{self.path}: was made by another model or version than {model.name}; embed again"
+            )
+
+
+def represent_audio(
+    segments: Sequence[Segment], model: Model, folders: Sequence[Path], manifest: Path | None = None
+) -> list[Representation]:
+    """Names are looked up in `manifest` if there is one, and are otherwise paths under one of `folders`."""
+    if manifest is None:
+        recordings = [Recording(locate(one.name, *folders)) for one in segments]
+    else:
+        entries = list(dict.fromkeys(read_entries(manifest, need_speaker=False)))
+        known = [(name, str(recording.path)) for name, recording in entries]
+        rows = match_names((one.name for one in segments), known, manifest)
+        recordings = [entries[rows[one.name]][1] for one in segments]
+    if missing := [one.path for one in recordings if not one.path.exists()]:
+        raise ListError(
+            f"{missing[0]}: no such file ({len(missing)} are missing); say where with --root or --manifest"
+        )
+    sided = [
+        replace(recording, channel=channel_number(one.side) or recording.channel)
+        for one, recording in zip(segments, recordings, strict=True)
+    ]
+    done = parallel.run(partial(_represent, model), sided)
+    return list(track(done, "Representing recordings", len(sided)))
+
+
+def _represent(model: Model, recording: Recording) -> Representation:
+    return model.represent(recording.audio)
