@@ -1,0 +1,63 @@
+"""`samevoice phones`: what PR-norm hears in a recording."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from samevoice.cli.options import Channel, End, Json, Start, audio_of
+from samevoice.cli.terminal import print_json, print_table
+
+
+def phones(
+    file: Annotated[str, Argument(metavar="FILE", help="A recording; - reads standard input.")],
+    language: Annotated[
+        str | None, Option(help="Name the phones of this language, and not of the one that fits best.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(help="A folder from train pr-norm, to use its recognisers and weights.")
+    ] = None,
+    speech: Annotated[bool, Option("--speech", help="Show only where the speech is.")] = False,
+    channel: Channel = None,
+    start: Start = 0,
+    end: End = None,
+    json: Json = False,
+) -> None:
+    """Show a recording's phones, their weights for each language, and where its speech is."""
+    from samevoice.corpus.languages import language_code
+    from samevoice.errors import ModelError
+    from samevoice.language.listening import listen
+    from samevoice.language.phones import STRENGTHS, PhoneAnalyser
+    from samevoice.models.ready import load_model
+    from samevoice.systems.pr_norm import PrNorm
+
+    if model is None:
+        analyser, strengths = PhoneAnalyser.shipped(), STRENGTHS
+    elif isinstance(system := load_model(model).system, PrNorm):
+        analyser, strengths = system.analyser, system.strengths
+    else:
+        raise ModelError(f"{model}: only a pr-norm model has phone recognisers, and this is {system.name}")
+    heard = listen(
+        audio_of([file], channel, start, end)[0], analyser, strengths, language and language_code(language)
+    )
+
+    if json:
+        found = {"speech": heard.speech} | (
+            {} if speech else {"segments": [one._asdict() for one in heard.segments]}
+        )
+        print_json({"path": file} | found)
+        return
+    if not speech:
+        print_table(
+            ["start", "end", "phone", "heard as", *(f"weight {code}" for code in analyser.languages)],
+            [
+                [
+                    f"{one.start:.2f}",
+                    f"{one.end:.2f}",
+                    one.phone,
+                    one.language,
+                    *(f"{it:.2f}" for it in one.weights.values()),
+                ]
+                for one in heard.segments
+            ],
+        )
+    print_table(["speech from", "to"], [[f"{first:.2f}", f"{last:.2f}"] for first, last in heard.speech])

@@ -1,0 +1,150 @@
+"""The phones in a recording, and how near each lies to each language. PR-norm's weights come from these.
+
+Every recogniser is adapted to the recording and scores every segment, giving fit[i, L, p]: the mean
+log-likelihood per frame of segment i under phone p of language L. The recogniser that fits the whole best
+names the phones, with q[i, p] the share of segment i that its Viterbi path spends in p. Then
+
+    acoustic[i, L]   = max over all languages and phones of fit[i] - max_p fit[i, L, p]
+    linguistic[i, L] = sum_p q[i, p] * d / (1 + d)
+    pause[i]         = q[i, pause]
+
+where d is the number of articulatory features that part p from the nearest phone of L: 0 if L shares it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from samevoice.arrays import Array, Arrays, nest, unnest
+from samevoice.audio import FRAME, RATE, Speech
+from samevoice.audio.detection import runs
+from samevoice.errors import ModelError
+from samevoice.language.recogniser import STATIC, Recogniser, phone_frames, shipped, shipped_languages
+from samevoice.language.segments import Segment, segment
+from samevoice.learning.hmm import STATES, score_spans
+
+# How strongly each distance lowers a weight before any tuning; `systems.pr_norm` has the formula.
+STRENGTHS = {"acoustic": 0.5, "linguistic": 1.0, "pause": 1.0, "unseen": 1.0}
+
+_BLOCK_FRAMES = 3000  # a long recording is normalised and adapted to in parts
+_MIN_PAUSE_FRAMES = 15  # a shorter silence is part of a word
+
+
+class Analysis(NamedTuple):
+    """Each array has a row for each segment."""
+
+    starts: Array  # frames
+    ends: Array
+    spoken: Array  # the index of the recogniser that names the segment
+    named: Array  # the model that it names
+    phones: Array  # (segments, languages) the model of each recogniser that fits best
+    acoustic: Array  # (segments, languages)
+    linguistic: Array  # (segments, languages)
+    pause: Array
+
+
+@dataclass(frozen=True, eq=False)
+class PhoneAnalyser:
+    recognisers: dict[str, Recogniser]  # by language
+
+    @classmethod
+    def shipped(cls) -> Self:
+        """With the recognisers that come in the package."""
+        return cls({language: shipped(language) for language in shipped_languages()})
+
+    @property
+    def languages(self) -> list[str]:
+        return list(self.recognisers)
+
+    def analyse(self, speech: Speech, language: str | None = None) -> Analysis:
+        """With a `language`, its recogniser names the phones."""
+        if language is not None and language not in self.recognisers:
+            known = ", ".join(self.languages)
+            raise ModelError(
+                f"no phone recogniser for {language!r}, only for {known}; train pr-norm to make one"
+            )
+        parts = [
+            self._analyse(block, first, language) for first, block in _blocks(speech) if block.active.any()
+        ]
+        return Analysis(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def segments(
+        self, speech: Speech, strengths: Mapping[str, float] = STRENGTHS, language: str | None = None
+    ) -> list[Segment]:
+        """The segments other than pauses, with phones and weights. Times are those of `speech.pcm`."""
+        found = self.analyse(speech, language)
+        distances = strengths["acoustic"] * found.acoustic + strengths["linguistic"] * found.linguistic
+        weights = np.exp(-distances - strengths["pause"] * found.pause[:, None]).tolist()
+        recognisers, segments = list(self.recognisers.values()), []
+        for row, spoken in enumerate(found.spoken):
+            if (phone := found.named[row]) != recognisers[spoken].pause:
+                start, end = (int(frames[row]) * FRAME / RATE for frames in (found.starts, found.ends))
+                by_language = dict(zip(self.languages, weights[row], strict=True))
+                symbol = recognisers[spoken].inventory.phones[phone]
+                segments.append(Segment(start, end, symbol, by_language, self.languages[spoken]))
+        return segments
+
+    def detect_speech(self, speech: Speech) -> Speech:
+        """The same sound, active only where most recognisers hear phones: the paper's speech detection."""
+        active = np.zeros(len(speech.active), bool)
+        for first, block in _blocks(speech):
+            frames = phone_frames(block)
+            votes = [one.recognise(frames) // STATES != one.pause for one in self.recognisers.values()]
+            active[first : first + len(frames)] = np.mean(votes, axis=0) >= 0.5
+        for (_, end), (start, _) in pairwise(runs(active)):
+            active[end:start] = start - end < _MIN_PAUSE_FRAMES
+        return replace(speech, active=active)
+
+    def arrays(self) -> Arrays:
+        arrays = {"languages": np.array(self.languages)}
+        for language, recogniser in self.recognisers.items():
+            arrays |= nest(language, recogniser.arrays())
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls({one: Recogniser.from_arrays(unnest(one, arrays)) for one in arrays["languages"].tolist()})
+
+    @cached_property
+    def _foreignness(self) -> list[Array]:
+        """For each recogniser, d / (1 + d) from each of its phones to each language."""
+        inventories = [recogniser.inventory for recogniser in self.recognisers.values()]
+        nearest = [
+            np.array([one.distances(other).min(axis=1) for other in inventories]).T for one in inventories
+        ]
+        return [(distances / (1 + distances)).astype(np.float32) for distances in nearest]
+
+    def _analyse(self, speech: Speech, first: int, language: str | None) -> Analysis:
+        frames = phone_frames(speech)
+        starts, ends = segment(frames[:, :STATIC], speech.active)
+        lengths = (ends - starts).astype(np.float32)
+        recognisers = list(self.recognisers.values())
+        emissions = [recogniser.adapted(frames).emissions(frames) for recogniser in recognisers]
+        fits = [score_spans(one, starts, ends) / lengths[:, None] for one in emissions]
+        best = np.column_stack([fit.max(axis=1) for fit in fits])
+        spoken = self.languages.index(language) if language else int((lengths @ best).argmax())
+        path = recognisers[spoken].decode(emissions[spoken]) // STATES
+        spent = np.zeros((1 + len(path), 1 + recognisers[spoken].pause), np.float32)
+        spent[1 + np.arange(len(path)), path] = 1
+        spent = spent.cumsum(axis=0)
+        shares = (spent[ends] - spent[starts]) / lengths[:, None]
+        return Analysis(
+            first + starts,
+            first + ends,
+            np.full(len(starts), spoken),
+            shares.argmax(axis=1),
+            np.column_stack([fit.argmax(axis=1) for fit in fits]),
+            best.max(axis=1, keepdims=True) - best,
+            shares[:, :-1] @ self._foreignness[spoken],
+            shares[:, -1],
+        )
+
+
+def _blocks(speech: Speech) -> list[tuple[int, Speech]]:
+    frames = len(speech.active)
+    edges = np.linspace(0, frames, 2 + frames // _BLOCK_FRAMES).astype(int).tolist()
+    return [(first, speech.cut(first * FRAME / RATE, last * FRAME / RATE)) for first, last in pairwise(edges)]

@@ -1,0 +1,108 @@
+"""A monophone recogniser: a three-state HMM for each phone and for the pause, and a phone bigram."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from samevoice.arrays import Array, Arrays
+from samevoice.audio import Speech
+from samevoice.features.cepstra import extract
+from samevoice.language.inventory import Inventory
+from samevoice.learning import hmm, mllr
+from samevoice.learning.hmm import STATES
+from samevoice.learning.mixture import Bank, Mixture
+
+SHIPPED = Path(__file__).parent.parent / "models" / "parameters" / "phones"
+FEATURES = "mfcc+energy+double-deltas+cmn"
+STATIC = 13  # twelve cepstra and the energy come first; their slopes follow
+
+_BIGRAM_WEIGHT = 6
+_MLLR_PRIOR = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Recogniser:
+    """The models are numbered as the inventory's phones are, and the pause is the last."""
+
+    inventory: Inventory
+    weights: Array  # (components, states)
+    means: Array  # (components, states, dimensions)
+    variances: Array  # (components, states, dimensions)
+    bigram: Array  # (models, models) log P(column follows row)
+
+    @property
+    def pause(self) -> int:
+        return len(self.inventory.phones)
+
+    @cached_property
+    def bank(self) -> Bank:
+        parts = (part.reshape(self.weights.size, -1) for part in (self.means, self.variances))
+        return Bank(Mixture(self.weights.ravel(), *parts).coefficients.reshape(*self.weights.shape, -1))
+
+    def emissions(self, frames: Array) -> Array:
+        """(frames, models, STATES) log-likelihoods."""
+        return self.bank.log_likelihoods(frames).reshape(len(frames), -1, STATES)
+
+    def decode(self, emissions: Array) -> Array:
+        """(frames,) the best path of states; `path // STATES` gives the models."""
+        return hmm.decode(emissions, _BIGRAM_WEIGHT * self.bigram)
+
+    def adapted(self, frames: Array) -> Self:
+        """The recogniser after unsupervised single-class MLLR to one utterance."""
+        path = self.decode(self.emissions(frames))
+        powers = np.column_stack([np.ones(len(frames), np.float32), frames, frames**2])
+        chosen = np.einsum("ctd,td->ct", self.bank.coefficients[:, path], powers).argmax(axis=0), path
+        transform = mllr.estimate_transform(frames, self.means[chosen], self.variances[chosen], _MLLR_PRIOR)
+        return replace(self, means=mllr.transform_means(transform, self.means))
+
+    def recognise(self, frames: Array) -> Array:
+        """(frames,) the best path of states, after adaptation."""
+        return self.decode(self.adapted(frames).emissions(frames))
+
+    def arrays(self) -> Arrays:
+        return {
+            "phones": np.array(self.inventory.phones),
+            "features": self.inventory.features,
+            "weights": self.weights,
+            "means": self.means.astype(np.float16),
+            "variances": self.variances.astype(np.float16),
+            "bigram": self.bigram,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        inventory = Inventory(tuple(arrays["phones"].tolist()), arrays["features"])
+        names = ("weights", "means", "variances", "bigram")
+        return cls(inventory, *(arrays[name].astype(np.float32) for name in names))
+
+
+def shipped_languages() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.npz"))
+
+
+@cache
+def shipped(language: str) -> Recogniser:
+    with np.load(SHIPPED / f"{language}.npz") as arrays:
+        return Recogniser.from_arrays(dict(arrays))
+
+
+def phone_frames(speech: Speech) -> Array:
+    """(frames, dimensions): what a recogniser hears of each step of the speech, short pauses included."""
+    return normalised(extract(speech, FEATURES, pauses=True))
+
+
+def normalised(frames: Array) -> Array:
+    """Drop the fine cepstra of `FEATURES`, which tell speakers apart and not phones, and scale the rest."""
+    orders = frames.reshape(len(frames), 3, -1)
+    kept = np.concatenate([orders[..., : STATIC - 1], orders[..., -1:]], axis=2).reshape(len(frames), -1)
+    scaled: Array = kept / (kept.std(axis=0) + 1e-3)
+    return scaled
+
+
+def models_on(path: Array) -> Array:
+    """The models that a path of states passes through, in order."""
+    models: Array = path[(path % STATES == 0) & (np.diff(path, prepend=-1) != 0)] // STATES
+    return models

@@ -1,0 +1,122 @@
+"""What the five systems of Akbacak and Hansen (2007) share: speaker mixtures trained from a flat start.
+
+A speaker has one mixture for each language that they enrolled in, and one more for recordings with no
+label. The paper compares likelihoods within one test. Here each is divided by that of a background mixture,
+which changes no ranking, and lets scores be compared across tests, calibrated, and used on strangers.
+"""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from samevoice import parallel
+from samevoice.arrays import Array, Arrays, nest, unnest
+from samevoice.audio import Speech
+from samevoice.corpus.recording import Recording
+from samevoice.features import cepstra
+from samevoice.learning.background import background_mixture, in_languages
+from samevoice.learning.mixture import Bank, Mixture
+from samevoice.learning.mixture_training import fit_mixture
+from samevoice.systems.base import Enrolled, Options, Settings, System
+
+_COMPONENTS = 32
+_BACKGROUND_COMPONENTS = 256
+_FRAMES_PER_COMPONENT = 20  # a short enrolment gets fewer components
+_SPANS_AT_ONCE = 256
+_SPAN_FRAMES = 100
+
+
+class Speakers(NamedTuple):
+    """The mixtures of many speakers, side by side."""
+
+    bank: Bank
+    firsts: Array  # (speakers,) the index of each one's first mixture
+    traits: Arrays  # each (mixtures, ...): "language", and whatever the system's `traits` adds
+
+
+@dataclass(frozen=True, eq=False)
+class FlatSystem(System[Speakers]):
+    features: str
+    components: int
+    seed: int
+    background: Mixture
+
+    @classmethod
+    def train(cls, background: Sequence[Recording], options: Options) -> Self:
+        features = options.features or cepstra.DEFAULT
+        recordings = in_languages(background, options.languages)
+        mixture = background_mixture(recordings, features, _BACKGROUND_COMPONENTS, options.seed)
+        return cls(features, options.components or _COMPONENTS, options.seed, mixture)
+
+    def represent(self, speech: Speech) -> Arrays:
+        frames = cepstra.extract(speech, self.features)
+        return self._spanned(frames, np.diff([*range(0, len(frames), _SPAN_FRAMES), len(frames)]))
+
+    def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
+        groups = defaultdict(list)
+        for arrays, language in recordings:
+            groups[language or ""].append(arrays)
+        mixtures = [self._mixture(group) for group in groups.values()]
+        traits = [self._traits(language, group) for language, group in groups.items()]
+        return (
+            _joined([mixture.arrays() for mixture in mixtures])
+            | {"sizes": np.array([len(mixture.weights) for mixture in mixtures])}
+            | nest("traits", _joined(traits))
+        )
+
+    def stack(self, voiceprints: Sequence[Arrays]) -> Speakers:
+        joined = _joined(voiceprints)
+        edges = joined["sizes"].cumsum()[:-1]
+        parts = (np.split(joined[name], edges) for name in ("weights", "means", "variances"))
+        firsts = np.cumsum([0, *(len(one["sizes"]) for one in voiceprints[:-1])])
+        return Speakers(Bank.of(list(map(Mixture, *parts))), firsts, unnest("traits", joined))
+
+    def score(self, tests: Sequence[Arrays], voiceprints: Speakers) -> Array:
+        rows = list(parallel.run(partial(self._score, voiceprints), tests))
+        return np.array(rows, np.float32).reshape(len(tests), len(voiceprints.firsts))
+
+    def state(self) -> tuple[Settings, Arrays]:
+        settings = {"features": self.features, "components": self.components, "seed": self.seed}
+        return settings, nest("background", self.background.arrays())
+
+    @classmethod
+    def from_state(cls, settings: Settings, arrays: Arrays) -> Self:
+        background = Mixture(**unnest("background", arrays))
+        return cls(settings["features"], settings["components"], settings["seed"], background)
+
+    @abstractmethod
+    def _score(self, speakers: Speakers, test: Arrays) -> Array:
+        """(speakers,) the scores of one test."""
+
+    def _spanned(self, frames: Array, lengths: Array) -> Arrays:
+        """A recording as consecutive spans of frames. The frames of a span share one weight."""
+        background = np.add.reduceat(self.background.log_likelihoods(frames), lengths.cumsum() - lengths)
+        return {"frames": frames, "lengths": lengths, "background": background}
+
+    def _ratios(self, test: Arrays, speakers: Speakers) -> Array:
+        """(spans, mixtures) log p(span | mixture) - log p(span | background)."""
+        edges, sums = np.append(0, test["lengths"].cumsum()), []
+        for first in range(0, len(edges) - 1, _SPANS_AT_ONCE):
+            some = edges[first : first + _SPANS_AT_ONCE + 1]
+            logs = speakers.bank.log_likelihoods(test["frames"][some[0] : some[-1]])
+            sums.append(np.add.reduceat(logs, some[:-1] - some[0]))
+        ratios: Array = np.concatenate(sums) - test["background"][:, None]
+        return ratios
+
+    def _traits(self, language: str, recordings: Sequence[Arrays]) -> Arrays:
+        """What scoring needs to know of the speech behind one mixture; each array has one row."""
+        return {"language": np.array([language])}
+
+    def _mixture(self, recordings: Sequence[Arrays]) -> Mixture:
+        frames = np.concatenate([one["frames"] for one in recordings])
+        components = min(self.components, max(1, len(frames) // _FRAMES_PER_COMPONENT))
+        return fit_mixture(frames, components, seed=self.seed)
+
+
+def _joined(parts: Sequence[Arrays]) -> Arrays:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
