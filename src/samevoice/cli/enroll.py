@@ -1,0 +1,108 @@
+"""The `enroll` command."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+from samevoice.cli import options
+from samevoice.cli.terminal import notice, print_json, print_line, report_error
+
+if TYPE_CHECKING:
+    from samevoice.gallery import Enrolment, Entry, Failure
+
+
+def enroll(
+    location: options.GalleryArgument,
+    files: Annotated[
+        list[str] | None, Argument(metavar="[FILE]...", help="Recordings; - reads standard input.")
+    ] = None,
+    speaker: Annotated[str | None, Option(metavar="NAME", help="Who speaks in the files.")] = None,
+    manifest: Annotated[
+        Path | None, Option(metavar="LIST", help="Enrol a list of recordings, each with its speaker.")
+    ] = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="The language spoken, where the list does not say.")
+    ] = None,
+    model: options.ModelOption = None,
+    force: Annotated[
+        bool, Option("--force", help="Take recordings that do not sound like the speaker's others.")
+    ] = False,
+    channel: options.Channel = None,
+    start: options.Start = 0,
+    end: options.End = None,
+    scheduler: options.Scheduler = None,
+    device: options.Device = "cpu",
+    precision: options.Precision = "int8",
+    json: options.Json = False,
+) -> None:
+    """Add recordings of known speakers to a gallery, creating it if need be."""
+    if manifest is None and (speaker is None or not files):
+        raise BadParameter("give --speaker NAME with one or more files, or --manifest LIST")
+    if manifest is not None and (speaker is not None or files or start or end is not None):
+        raise BadParameter("--manifest takes the place of --speaker, --start, --end and the files")
+
+    from samevoice.cli.models import choose_model
+    from samevoice.cluster import connected
+    from samevoice.gallery import Entry, Gallery
+
+    if manifest is not None:
+        entries = _listed(manifest, language, channel)
+    else:
+        recordings = options.audio_of(files or [], channel, start, end)
+        entries = [Entry(speaker or "", audio, language) for audio in recordings]
+    with Gallery(location) as gallery:
+        model = model if gallery.exists() else choose_model(model)
+    with Gallery(location, model, device=device, precision=precision) as gallery, connected(scheduler):
+        counts = _report(gallery.enrolling(entries, force=force), json)
+    if len(entries) > 1:
+        notice(f"{counts['added']} added, {counts['known']} already enrolled, {counts['failed']} failed")
+    if counts["failed"]:
+        raise Exit(1)
+
+
+def _listed(manifest: Path, language: str | None, channel: int | None) -> list["Entry"]:
+    from dataclasses import replace
+
+    from samevoice.corpus.manifests import read_manifest
+    from samevoice.errors import ListError
+    from samevoice.gallery import Entry
+
+    listed = read_manifest(manifest)
+    chosen = [row for row in listed if row.role in (None, "enrol")]
+    if not chosen:
+        raise ListError(f"{manifest}: lists no recordings to enrol")
+    if len(chosen) < len(listed):
+        notice(f"leaving out {len(listed) - len(chosen)} recordings whose role is not enrol")
+    return [
+        Entry(row.speaker or "", replace(row.audio, channel=row.channel or channel), row.language or language)
+        for row in chosen
+    ]
+
+
+def _report(outcomes: Iterable["Enrolment | Failure"], json: bool) -> Counter[str]:
+    from samevoice.gallery import Failure
+
+    counts: Counter[str] = Counter()
+    for outcome in outcomes:
+        if json:
+            print_json(outcome.to_json())
+        if isinstance(outcome, Failure):
+            counts["failed"] += 1
+            report_error(outcome)
+            continue
+        counts["added" if outcome.added else "known"] += 1
+        if not json:
+            print_line(_describe(outcome))
+        if outcome.warning:
+            notice(f"warning: {outcome.path}: {outcome.warning}")
+    return counts
+
+
+def _describe(enrolment: "Enrolment") -> str:
+    verb = "enrolled" if enrolment.added else "already enrolled"
+    language = f" ({enrolment.language})" if enrolment.language else ""
+    amount = f"{enrolment.speech_seconds:.1f} s of speech in {enrolment.duration:.1f} s"
+    return f"{enrolment.path}: {verb} as {enrolment.speaker}{language}, {amount}"

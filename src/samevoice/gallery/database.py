@@ -1,0 +1,35 @@
+"""What a gallery needs of a database, beyond what SQLAlchemy makes the same."""
+
+from abc import ABC, abstractmethod
+
+from sqlalchemy import Connection, Engine
+
+WAIT_SECONDS = 120  # for another process's lock
+
+
+class Database(ABC):
+    label: str  # for messages: never holds a password
+    engine: Engine  # in autocommit mode: `begin` opens each transaction
+
+    @abstractmethod
+    def present(self) -> bool:
+        """Whether there is anything to connect to."""
+
+    @abstractmethod
+    def provide(self) -> None:
+        """Make `present` true, ahead of the first enrolment."""
+
+    @abstractmethod
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        """A reader sees one moment throughout. A writer waits until it is the only one."""
+
+    @abstractmethod
+    def holds_gallery(self, connection: Connection) -> bool:
+        """False if a gallery could be made here; raises `StorageError` if one must not be."""
+
+    @abstractmethod
+    def create_tables(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def compact(self, connection: Connection) -> None:
+        """Rewrite the files without what has been deleted. Runs outside any transaction."""

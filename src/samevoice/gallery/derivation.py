@@ -1,0 +1,93 @@
+"""Makes voiceprints again from the stored speech: for another model, or one that has been retrained.
+
+The work is done outside any transaction and stored a little at a time, so other readers and writers carry
+on, and an interruption leaves the gallery as it was but for rows that its model does not look at.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple, TypeVar
+
+from samevoice import parallel, progress
+from samevoice.audio import Speech
+from samevoice.gallery.store import Store
+from samevoice.models.model import Model, Representation, Voiceprint
+
+Item = TypeVar("Item")
+
+BATCH_SECONDS = 600  # of speech to hold in memory, and to store in one transaction
+
+
+class Derived(NamedTuple):
+    speaker: str
+    revision: int
+    representations: dict[str, Representation]
+    voiceprint: Voiceprint
+
+
+class _Origin(NamedTuple):
+    speaker: str
+    revision: int
+    digest: str
+    language: str | None
+
+
+def voiceprint_of(
+    model: Model, representations: Mapping[str, Representation], languages: Mapping[str, str | None]
+) -> Voiceprint:
+    """Takes the recordings in the order of their digests, so that the order of enrolment does not matter."""
+    return model.voiceprint([(representations[digest], languages[digest]) for digest in sorted(languages)])
+
+
+def batches(weighed: Iterable[tuple[Item, float]]) -> Iterator[list[Item]]:
+    """Gather items, each with its seconds of speech, until they are worth a transaction."""
+    batch: list[Item] = []
+    total = 0.0
+    for item, seconds in weighed:
+        batch.append(item)
+        total += max(seconds, 1)
+        if total >= BATCH_SECONDS:
+            yield batch
+            batch, total = [], 0.0
+    if batch:
+        yield batch
+
+
+def derive(store: Store, model: Model, speakers: Collection[str]) -> Iterator[list[Derived]]:
+    """Yield batches of voiceprints. A speaker who is removed meanwhile is left out."""
+    names = progress.track(speakers, "Making voiceprints", len(speakers))
+    represented = parallel.run(partial(_represent, model), _stored_speech(store, names))
+    derived = (_gather(model, list(rows)) for _, rows in groupby(represented, lambda row: row[0].speaker))
+    return batches((one, one.voiceprint.seconds) for one in derived)
+
+
+def keep(store: Store, model: Model, batch: list[Derived]) -> None:
+    with store.transaction(write=True) as transaction:
+        for one in batch:
+            if transaction.revision(one.speaker) == one.revision:
+                transaction.drop_derived(one.speaker, model.fingerprint)
+                transaction.add_derived(one.speaker, model.fingerprint, one.representations, one.voiceprint)
+
+
+def _stored_speech(store: Store, speakers: Iterable[str]) -> Iterator[tuple[_Origin, Speech]]:
+    for speaker in speakers:
+        with store.transaction() as transaction:
+            revision, languages = transaction.revision(speaker), transaction.languages(speaker)
+        for digest, language in languages.items():
+            with store.transaction() as transaction:
+                speech = transaction.speech(speaker, digest)
+            if revision is not None and speech is not None:
+                yield _Origin(speaker, revision, digest, language), speech
+
+
+def _represent(model: Model, stored: tuple[_Origin, Speech]) -> tuple[_Origin, Representation]:
+    origin, speech = stored
+    return origin, model.represent(speech)
+
+
+def _gather(model: Model, rows: list[tuple[_Origin, Representation]]) -> Derived:
+    representations = {origin.digest: one for origin, one in rows}
+    voiceprint = voiceprint_of(model, representations, {origin.digest: origin.language for origin, _ in rows})
+    first = rows[0][0]
+    return Derived(first.speaker, first.revision, representations, voiceprint)

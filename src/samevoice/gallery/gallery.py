@@ -1,0 +1,236 @@
+"""The Python interface to a database of enrolled speakers."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Literal, Self, TypeVar
+
+from samevoice import parallel, progress
+from samevoice.audio import AudioLike
+from samevoice.errors import AudioError, GalleryError, ModelError
+from samevoice.gallery import derivation
+from samevoice.gallery.enrolment import Entry, enroll_all, enroll_each
+from samevoice.gallery.errors import NoGallery, StorageError, UnknownSpeaker
+from samevoice.gallery.lineup import TOP, Lineup, Match
+from samevoice.gallery.mirror import Mirror
+from samevoice.gallery.names import speaker_name
+from samevoice.gallery.results import Enrolment, Failure, Identification, Speaker, Verification
+from samevoice.gallery.store import Location, Store
+from samevoice.gallery.transaction import Header
+from samevoice.models.model import FALSE_ACCEPT, Model, Representation
+from samevoice.models.ready import ModelLike, load_model
+
+Result = TypeVar("Result")
+
+_SPEAKERS_PER_COPY = 200
+
+
+class Gallery:
+    """Enrolled speakers, in an SQLite file or at a PostgreSQL URL. Threads and processes may share one.
+
+    The first enrolment creates the gallery and binds it to `model`: by default campplus if that is
+    installed, otherwise builtin. After that `model` can be left out.
+    """
+
+    def __init__(
+        self,
+        location: Location,
+        model: ModelLike = None,
+        *,
+        device: Literal["cpu", "cuda"] = "cpu",
+        precision: Literal["int8", "float32"] = "int8",
+    ) -> None:
+        self._store = Store(location)
+        self._load = partial(load_model, device=device, precision=precision)
+        self._asked_for = model
+        self._lock = threading.Lock()
+        self._mirror: Mirror | None = None
+        self._bound_to: tuple[str, str] | None = None  # the name and fingerprint last seen in the gallery
+
+    @property
+    def location(self) -> str:
+        """The path, or the URL without its password."""
+        return self._store.label
+
+    @property
+    def model(self) -> Model:
+        """The gallery's model or, if there is no gallery yet, the one that it will have."""
+        try:
+            return self._mirror_for(self._store.header()).model
+        except NoGallery:
+            return self._mirror_for(None).model
+
+    @property
+    def model_name(self) -> str:
+        """The name that the gallery records, whether or not that model can still be loaded."""
+        return self._store.header().model
+
+    def exists(self) -> bool:
+        return self._store.exists()
+
+    def enroll(
+        self, speaker: str, *recordings: AudioLike, language: str | None = None, force: bool = False
+    ) -> list[Enrolment]:
+        """Add recordings to a speaker, new or not: all of them, or none if this raises.
+
+        `force` takes a recording even if it plainly is not the person already under that name.
+        """
+        if not recordings:
+            raise GalleryError(f"no recordings of {speaker!r} were given")
+        entries = [Entry(speaker, audio, language) for audio in recordings]
+        return enroll_all(self._store, self.model, entries, force)
+
+    def enroll_many(self, entries: Iterable[Entry], *, force: bool = False) -> list[Enrolment | Failure]:
+        """Enrol each recording that can be, in parallel. The outcomes come grouped by speaker."""
+        return list(self.enrolling(entries, force=force))
+
+    def enrolling(self, entries: Iterable[Entry], *, force: bool = False) -> Iterator[Enrolment | Failure]:
+        """`enroll_many` step by step: it works as it is iterated, and yields each outcome once stored."""
+        return enroll_each(self._store, self.model, entries, force)
+
+    def lineup(self) -> Lineup:
+        """Everybody who is enrolled at this moment, with the model that scores them."""
+        header = self._store.header()
+        return self._mirror_for(header).lineup(header.revision)
+
+    def identify(
+        self, audio: AudioLike, *, top: int | None = TOP, false_accept: float = FALSE_ACCEPT
+    ) -> Identification:
+        """Name the speaker, or nobody, and rank the `top` candidates (None for all)."""
+        return self.lineup().identify(audio, top=top, false_accept=false_accept)
+
+    def identify_many(
+        self, recordings: Sequence[AudioLike], *, top: int | None = TOP, false_accept: float = FALSE_ACCEPT
+    ) -> Iterator[Identification | Failure]:
+        """Yield what `identify` gives for each recording, in order, working in parallel."""
+        identify = partial(self.lineup().identify, top=top, false_accept=false_accept)
+        return _each(identify, recordings, "Identifying")
+
+    def verify(self, speaker: str, audio: AudioLike, *, false_accept: float = FALSE_ACCEPT) -> Verification:
+        """Decide whether a recording is of one named speaker."""
+        return self.lineup().verify(speaker, audio, false_accept=false_accept)
+
+    def verify_many(
+        self, speaker: str, recordings: Sequence[AudioLike], *, false_accept: float = FALSE_ACCEPT
+    ) -> Iterator[Verification | Failure]:
+        """Yield what `verify` gives for each recording, in order, working in parallel."""
+        verify = partial(self.lineup().verify, speaker, false_accept=false_accept)
+        return _each(verify, recordings, "Verifying")
+
+    def match(self, recordings: Sequence[Representation], *, false_accept: float = FALSE_ACCEPT) -> Match:
+        """Score recordings that `model` has represented against every speaker."""
+        return self.lineup().match(recordings, false_accept=false_accept)
+
+    def speakers(self) -> list[Speaker]:
+        with self._store.transaction() as transaction:
+            return transaction.speakers()
+
+    def remove(self, *speakers: str, compact: bool = True) -> None:
+        """Erase speakers: all of them, or none if one is unknown.
+
+        `compact` then rewrites the database's files, so that no trace stays in their unused space. That
+        takes as long as copying the gallery; without it, the next removal that compacts does it for both.
+        """
+        names = sorted({speaker_name(speaker) for speaker in speakers})
+        with self._store.transaction(write=True) as transaction:
+            unknown = [name for name in names if transaction.revision(name) is None]
+            for name in () if unknown else names:
+                transaction.remove(name)
+        # Even if the name is unknown: this may be the repeat of a removal that was interrupted.
+        if compact:
+            try:
+                self._store.erase_residue()
+            except StorageError as error:
+                raise StorageError(
+                    f"{error}; traces of removed speakers stay until remove is run again"
+                ) from None
+        if unknown:
+            raise UnknownSpeaker(f"nobody called {unknown[0]!r} is enrolled")
+
+    def rebuild(self, model: ModelLike = None) -> None:
+        """Make every voiceprint again from the stored speech, with another model or the same one.
+
+        The gallery answers with its old model until all is ready, and then changes in one step.
+        """
+        with self._store.transaction() as transaction:
+            speakers = sorted(transaction.revisions())
+        chosen = self._load(model or self._asked_for or self.model)
+        for batch in derivation.derive(self._store, chosen, speakers):
+            derivation.keep(self._store, chosen, batch)
+        with self._lock:
+            with self._store.transaction(write=True) as transaction:
+                transaction.switch_model(chosen.name, chosen.fingerprint)
+            self._mirror, self._bound_to = Mirror(self._store, chosen), (chosen.name, chosen.fingerprint)
+            self._asked_for = None
+
+    def copy(self, destination: Location) -> None:
+        """Copy the whole gallery, as it is at this moment, to a place that holds none."""
+        with closing(Store(destination)) as target:
+            taken = GalleryError(f"{target.label}: already holds a gallery")
+            if target.exists():
+                raise taken
+            with self._store.transaction() as old, target.transaction(write=True, create=old.header) as new:
+                if new.header != old.header or new.revisions():
+                    raise taken
+                names = list(old.revisions())
+                starts = range(0, len(names), _SPEAKERS_PER_COPY)
+                for start in progress.track(starts, "Copying", len(starts)):
+                    old.copy_to(new, names[start : start + _SPEAKERS_PER_COPY])
+
+    def close(self) -> None:
+        """Give back any connections to PostgreSQL."""
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Gallery({self.location!r})"
+
+    def _mirror_for(self, header: Header | None) -> Mirror:
+        """Follows the gallery to another model when some other process rebuilds it."""
+        with self._lock:
+            if header is None:
+                self._mirror = self._mirror or Mirror(self._store, self._load(self._asked_for))
+                return self._mirror
+            recorded = header.model, header.fingerprint
+            if self._mirror is None or recorded != self._bound_to:
+                if self._mirror is None or recorded != (
+                    self._mirror.model.name,
+                    self._mirror.model.fingerprint,
+                ):
+                    self._mirror = Mirror(self._store, self._model_for(header))
+                self._bound_to, self._asked_for = recorded, None
+            return self._mirror
+
+    def _model_for(self, header: Header) -> Model:
+        if self._asked_for is None:
+            try:
+                return self._load(header.model)
+            except ModelError as error:
+                advice = "restore the model, or rebuild the gallery with another"
+                raise ModelError(f"{self.location}: cannot load its model: {error}; {advice}") from None
+        model = self._load(self._asked_for)
+        if model.name != header.model and model.fingerprint != header.fingerprint:
+            raise GalleryError(
+                f"{self.location}: uses the model {header.model}, not {model.name}; rebuild it to change that"
+            )
+        return model
+
+
+def _each(
+    decide: Callable[[AudioLike], Result], recordings: Sequence[AudioLike], description: str
+) -> Iterator[Result | Failure]:
+    outcomes = parallel.run(partial(_or_failure, decide), recordings)
+    return iter(progress.track(outcomes, description, len(recordings)))
+
+
+def _or_failure(decide: Callable[[AudioLike], Result], audio: AudioLike) -> Result | Failure:
+    try:
+        return decide(audio)
+    except AudioError as error:
+        return Failure(error.name, error.cause)

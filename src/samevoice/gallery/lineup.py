@@ -1,0 +1,78 @@
+"""The speakers of a gallery at one moment, ready for scoring, and the decisions about a recording."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from samevoice.arrays import Array
+from samevoice.audio import AudioLike, read_speech
+from samevoice.errors import GalleryError
+from samevoice.gallery.errors import UnknownSpeaker
+from samevoice.gallery.names import speaker_name
+from samevoice.gallery.results import Candidate, Identification, Verification
+from samevoice.models.model import FALSE_ACCEPT, Model, Representation, Roster
+
+TOP = 5
+
+
+class Match(NamedTuple):
+    speakers: list[str]
+    scores: Array  # (recordings, speakers)
+    threshold: float  # a recording's best score must exceed it, or its speaker is a stranger
+
+
+@dataclass(frozen=True, eq=False)
+class Lineup:
+    """It never changes, so a long job that keeps one is not disturbed by enrolments or a rebuild."""
+
+    model: Model
+    speakers: list[str]  # sorted
+    roster: Roster | None  # None if there is nobody
+
+    def match(self, recordings: Sequence[Representation], *, false_accept: float = FALSE_ACCEPT) -> Match:
+        threshold = self.model.threshold(len(self.speakers), false_accept)
+        if self.roster is None or not recordings:
+            return Match(self.speakers, np.zeros((len(recordings), len(self.speakers))), threshold)
+        return Match(self.speakers, self.model.score(recordings, self.roster), threshold)
+
+    def identify(
+        self, audio: AudioLike, *, top: int | None = TOP, false_accept: float = FALSE_ACCEPT
+    ) -> Identification:
+        if top is not None and top < 1:
+            raise GalleryError(f"the number of candidates must be at least 1, not {top}")
+        speech = read_speech(audio)
+        recording = self.model.represent(speech)
+        _, (scores,), threshold = self.match([recording], false_accept=false_accept)
+        candidates = [self._candidate(index, scores) for index in _best(scores, top).tolist()]
+        speaker = candidates[0].speaker if candidates and candidates[0].score > threshold else None
+        language = self.model.language(recording)
+        return Identification(speech.name, speaker, language, speech.seconds, candidates, threshold)
+
+    def verify(self, speaker: str, audio: AudioLike, *, false_accept: float = FALSE_ACCEPT) -> Verification:
+        """Everybody is scored, since the others show what an impostor scores on this recording."""
+        index, threshold = self.index(speaker), self.model.threshold(1, false_accept)
+        speech = read_speech(audio)
+        recording = self.model.represent(speech)
+        claim = self._candidate(index, self.match([recording]).scores[0])
+        return Verification(speech.name, claim, self.model.language(recording), speech.seconds, threshold)
+
+    def index(self, speaker: str) -> int:
+        name = speaker_name(speaker)
+        index = bisect_left(self.speakers, name)
+        if self.speakers[index : index + 1] != [name]:
+            raise UnknownSpeaker(f"nobody called {name!r} is enrolled")
+        return index
+
+    def _candidate(self, index: int, scores: Array) -> Candidate:
+        return Candidate(self.speakers[index], float(scores[index]), self.model.calibration is not None)
+
+
+def _best(scores: Array, top: int | None) -> Array:
+    """Indices of the highest scores, best first; of equal scores, the first name comes first."""
+    if top is None or top >= len(scores):
+        return np.argsort(-scores, kind="stable")
+    contenders = np.flatnonzero(scores >= np.partition(scores, -top)[-top])
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:top]]

@@ -1,0 +1,78 @@
+"""A gallery in the current schema of a PostgreSQL database, which several machines can share."""
+
+from sqlalchemy import URL, Connection, create_engine, make_url
+from sqlalchemy.exc import ArgumentError
+
+from samevoice.errors import GalleryError
+from samevoice.gallery import schema
+from samevoice.gallery.database import WAIT_SECONDS, Database
+
+_LOCK_CLASS = 0x53564F43  # "SVOC": keeps our advisory locks apart from other programs'
+_WAIT = f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'"
+_BEGIN_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_WAIT}"
+# Under READ COMMITTED, the statements after the lock see all that its last holder wrote.
+_BEGIN_WRITE = f"""
+    BEGIN ISOLATION LEVEL READ COMMITTED; {_WAIT};
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+    SELECT pg_advisory_xact_lock({_LOCK_CLASS}, oid::int) FROM pg_namespace WHERE nspname = current_schema()
+"""
+_PERSONAL_COLUMNS = {"name", "speaker", "digest", "speech", "data"}
+
+
+class Postgres(Database):
+    def __init__(self, location: str) -> None:
+        url = _parse(location)
+        self.label = str(URL.create("postgresql", url.username, None, url.host, url.port, url.database))
+        defaults = {"connect_timeout": "10", "client_encoding": "utf8"}
+        self.engine = create_engine(
+            url.set(drivername="postgresql+psycopg", query={**defaults, **url.query}),
+            isolation_level="AUTOCOMMIT",
+            connect_args={"prepare_threshold": None},  # a pooler may send each transaction elsewhere
+            pool_pre_ping=True,
+            pool_timeout=WAIT_SECONDS,
+            hide_parameters=True,
+        )
+
+    def present(self) -> bool:
+        return True
+
+    def provide(self) -> None:
+        """The database is its administrator's to create."""
+
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        connection.exec_driver_sql(_BEGIN_WRITE if write else _BEGIN_READ)
+
+    def holds_gallery(self, connection: Connection) -> bool:
+        query = (
+            f"SELECT 1 FROM pg_tables WHERE (schemaname, tablename) = (current_schema(), '{schema.header}')"
+        )
+        return connection.exec_driver_sql(query).first() is not None
+
+    def create_tables(self, connection: Connection) -> None:
+        schema.metadata.create_all(connection, checkfirst=False)
+        # ANALYZE would copy sample values into the catalogue, where a removal does not reach.
+        for table in schema.metadata.sorted_tables:
+            for column in _PERSONAL_COLUMNS.intersection(table.columns.keys()):
+                connection.exec_driver_sql(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
+
+    def compact(self, connection: Connection) -> None:
+        # Plain VACUUM only marks the space as free.
+        connection.exec_driver_sql(f"VACUUM FULL {', '.join(schema.metadata.tables)}")
+
+
+def _parse(location: str) -> URL:
+    # The message leaves the address out: where it cannot be parsed, the password cannot be found in it.
+    refusal = GalleryError(
+        "the gallery's address is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE; "
+        "write @ as %40 and ? as %3F in a password"
+    )
+    before_host = location.rpartition("@")[0]
+    if "@" in before_host or "?" in before_host:
+        raise refusal
+    try:
+        url = make_url(location)
+    except (ArgumentError, ValueError):
+        raise refusal from None
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise refusal
+    return url

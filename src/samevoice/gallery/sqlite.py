@@ -1,0 +1,75 @@
+"""A gallery in one file.
+
+It uses the rollback journal, not a write-ahead log: between transactions the gallery is then a single
+file, which opens on read-only media and has no second place in which a removed voice could stay.
+"""
+
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, NullPool, create_engine
+
+from samevoice.gallery import schema
+from samevoice.gallery.database import WAIT_SECONDS, Database
+from samevoice.gallery.errors import StorageError
+
+_OWNER_ONLY = 0o600  # SQLite gives a journal the permissions of its database
+# Checking reads the whole file. In a larger one, damage is found when a query reaches it.
+_CHECKED_BYTES = 128 * 2**20
+# EXTRA also syncs the folder once the journal is gone, without which a power cut can undo a commit.
+_PRAGMAS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA"
+
+
+class Sqlite(Database):
+    def __init__(self, location: str) -> None:
+        self.label = location
+        self._path = Path(location).expanduser().absolute()
+        # A connection for each transaction costs little, and follows a file that has been replaced.
+        self.engine = create_engine(
+            "sqlite://", creator=self._connect, poolclass=NullPool, isolation_level="AUTOCOMMIT"
+        )
+
+    def _connect(self) -> sqlite3.Connection:
+        # mode=rw never creates the file, and still opens one that is write-protected.
+        connection = sqlite3.connect(f"{self._path.as_uri()}?mode=rw", WAIT_SECONDS, uri=True)
+        try:
+            connection.executescript(_PRAGMAS)
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    def present(self) -> bool:
+        if self._path.is_dir():
+            raise StorageError(f"{self.label}: is a folder, not a gallery")
+        return self._path.exists()
+
+    def provide(self) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        # Closing a file that is already there would drop this process's locks on it.
+        with suppress(FileExistsError):
+            self._path.resolve().touch(_OWNER_ONLY, exist_ok=False)
+
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        if write and self._path.stat().st_size == 0:
+            self._path.chmod(_OWNER_ONLY)
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def holds_gallery(self, connection: Connection) -> bool:
+        names = connection.exec_driver_sql("SELECT name FROM sqlite_master").scalars().all()
+        if not names:
+            return False
+        if schema.header.name not in names:
+            raise StorageError(f"{self.label}: is another program's database, not a gallery")
+        small = self._path.stat().st_size <= _CHECKED_BYTES
+        if small and connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+            raise StorageError(f"{self.label}: is damaged; restore it from a copy")
+        return True
+
+    def create_tables(self, connection: Connection) -> None:
+        schema.metadata.create_all(connection, checkfirst=False)
+
+    def compact(self, connection: Connection) -> None:
+        # secure_delete clears a row where it lies now, but not the copies left when pages were split.
+        connection.exec_driver_sql("VACUUM")

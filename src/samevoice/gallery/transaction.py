@@ -1,0 +1,156 @@
+"""Every query on a gallery."""
+
+import time
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, select, tuple_
+
+from samevoice.audio import Speech
+from samevoice.gallery import blobs, schema
+from samevoice.gallery.errors import StorageError
+from samevoice.gallery.results import Speaker
+from samevoice.gallery.schema import recordings, representations, speakers, voiceprints
+from samevoice.models.model import Representation, Voiceprint
+
+# Built once, because a bulk enrolment runs them for every speaker.
+_SPEAKER, _DIGEST, _FINGERPRINT = (bindparam(name) for name in ("of", "digest", "made_by"))
+_REVISION = select(speakers.c.revision).where(speakers.c.name == _SPEAKER)
+_LANGUAGES = select(recordings.c.digest, recordings.c.language).where(recordings.c.speaker == _SPEAKER)
+_SPEECH = select(recordings.c.speech).where(recordings.c.speaker == _SPEAKER, recordings.c.digest == _DIGEST)
+_REPRESENTED = (representations.c.speaker == _SPEAKER) & (representations.c.fingerprint == _FINGERPRINT)
+_REPRESENTATIONS = select(representations.c.digest, representations.c.data).where(_REPRESENTED)
+_REVISE = speakers.update().where(speakers.c.name == _SPEAKER)
+_DROP_VOICEPRINTS = voiceprints.delete().where(voiceprints.c.speaker == _SPEAKER)
+
+
+class Header(NamedTuple):
+    model: str
+    fingerprint: str
+    revision: int = 0
+    residue: bool = False
+
+
+class Transaction:
+    def __init__(self, connection: Connection, label: str) -> None:
+        self._run = connection.execute
+        self._revised = False
+        # Asks for no column by name, since a newer format may have others.
+        rows = connection.exec_driver_sql(f"SELECT * FROM {schema.header}").mappings().all()
+        if len(rows) != 1 or not isinstance(found := rows[0].get("format"), int):
+            raise blobs.Damaged
+        if found > schema.FORMAT:
+            raise StorageError(
+                f"{label}: has format {found}, from a newer samevoice; this one reads up to {schema.FORMAT}"
+            )
+        if found < 1 or any(rows[0].get(field) is None for field in Header._fields):
+            raise blobs.Damaged
+        self.header = Header(*(rows[0][field] for field in Header._fields))
+
+    @staticmethod
+    def write_header(connection: Connection, header: Header) -> None:
+        connection.execute(schema.header.insert(), {"format": schema.FORMAT, **header._asdict()})
+
+    def revisions(self) -> dict[str, int]:
+        """The revision of each speaker."""
+        return dict(self._run(select(speakers)).all())
+
+    def revision(self, speaker: str) -> int | None:
+        return self._run(_REVISION, {"of": speaker}).scalar()
+
+    def speakers(self) -> list[Speaker]:
+        owner, language = recordings.c.speaker, recordings.c.language
+        query = select(owner, language, func.count(), func.sum(recordings.c.seconds)).group_by(
+            owner, language
+        )
+        found = []
+        for name, rows in groupby(sorted(self._run(query), key=lambda row: row[0]), lambda row: row[0]):
+            _, languages, counts, seconds = zip(*rows, strict=True)
+            found.append(Speaker(name, sum(counts), round(sum(seconds), 2), sorted(filter(None, languages))))
+        return found
+
+    def languages(self, speaker: str) -> dict[str, str | None]:
+        """The language of each of a speaker's recordings, by digest."""
+        return dict(self._run(_LANGUAGES, {"of": speaker}).all())
+
+    def speech(self, speaker: str, digest: str) -> Speech | None:
+        blob = self._run(_SPEECH, {"of": speaker, "digest": digest}).scalar()
+        return None if blob is None else blobs.unpack_speech(blob, f"a recording of {speaker}")
+
+    def representations(self, speaker: str, fingerprint: str) -> dict[str, Representation]:
+        rows = self._run(_REPRESENTATIONS, {"of": speaker, "made_by": fingerprint})
+        return {digest: blobs.unpack_representation(data) for digest, data in rows}
+
+    def voiceprints(self, fingerprint: str, since: int) -> Iterator[tuple[str, Voiceprint]]:
+        """Those that this model has made, of the speakers whose revision is at least `since`."""
+        query = (
+            select(voiceprints.c.speaker, voiceprints.c.data)
+            .join(speakers)
+            .where(voiceprints.c.fingerprint == fingerprint, speakers.c.revision >= since)
+        )
+        for name, data in self._run(query).all():
+            yield name, blobs.unpack_voiceprint(data)
+
+    def open_speaker(self, speaker: str) -> None:
+        """Prepare to add recordings, which puts every model's voiceprint of the speaker out of date."""
+        revision = self._revise()
+        if self._run(_REVISE, {"of": speaker, "revision": revision}).rowcount:
+            self._run(_DROP_VOICEPRINTS, {"of": speaker})
+        else:
+            self._run(speakers.insert(), {"name": speaker, "revision": revision})
+
+    def add_recording(self, speaker: str, digest: str, language: str | None, speech: Speech) -> None:
+        row = {"speaker": speaker, "digest": digest, "language": language, "seconds": speech.seconds}
+        self._run(recordings.insert(), {**row, "speech": blobs.pack_speech(speech)})
+
+    def add_derived(
+        self, speaker: str, fingerprint: str, by_digest: dict[str, Representation], voiceprint: Voiceprint
+    ) -> None:
+        key = {"speaker": speaker, "fingerprint": fingerprint}
+        rows = [
+            {**key, "digest": digest, "data": blobs.pack_representation(one)}
+            for digest, one in by_digest.items()
+        ]
+        self._run(representations.insert(), rows)
+        self._run(voiceprints.insert(), {**key, "data": blobs.pack_voiceprint(voiceprint)})
+
+    def drop_derived(self, speaker: str, fingerprint: str) -> None:
+        key = {"of": speaker, "made_by": fingerprint}
+        self._run(representations.delete().where(_REPRESENTED), key)
+        self._run(_DROP_VOICEPRINTS.where(voiceprints.c.fingerprint == _FINGERPRINT), key)
+
+    def remove(self, speaker: str) -> None:
+        self._run(speakers.delete().where(speakers.c.name == speaker))
+        self._run(schema.header.update().values(residue=True))
+        self._revise()
+
+    def clear_residue(self) -> None:
+        self._run(schema.header.update().values(residue=False))
+
+    def switch_model(self, name: str, fingerprint: str) -> None:
+        self._run(schema.header.update().values(model=name, fingerprint=fingerprint))
+        for table in (representations, voiceprints):
+            self._run(table.delete().where(table.c.fingerprint != fingerprint))
+        self._revise()
+
+    def copy_to(self, target: "Transaction", names: list[str]) -> None:
+        """Copy all that is kept of these speakers, holding one recording at a time."""
+        rows = self._run(select(speakers).where(speakers.c.name.in_(names))).mappings().all()
+        target._run(speakers.insert(), [dict(row) for row in rows])
+        for table in (recordings, representations, voiceprints):
+            key = table.primary_key.columns
+            one_row = select(table).where(tuple_(*key) == tuple_(*(bindparam(part.name) for part in key)))
+            for found in self._run(select(*key).where(table.c.speaker.in_(names))).mappings().all():
+                row = dict(self._run(one_row, dict(found)).mappings().one())
+                blobs.check(row[table.columns.keys()[-1]])
+                target._run(table.insert(), row)
+
+    def _revise(self) -> int:
+        """Raise the gallery's revision, once in a transaction."""
+        if not self._revised:
+            # Following the clock keeps a number from being used twice, even after a backup is restored.
+            revision = max(self.header.revision + 1, time.time_ns() // 1000)
+            self._run(schema.header.update().values(revision=revision))
+            self.header, self._revised = self.header._replace(revision=revision), True
+        return self.header.revision
