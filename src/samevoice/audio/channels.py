@@ -14,7 +14,9 @@ from samevoice.arrays import Array
 from samevoice.audio.speech import RATE, Speech, to_pcm
 from samevoice.errors import SamevoiceError
 
+_SHORT_SECONDS = (1, 3)
 _NARROW_RATE = 8_000
+_LINE_NOISE = 10 ** (-25 / 20)
 _NARROW_CODECS = [
     ("pcm_mulaw", 64_000),
     ("g726", 16_000),
@@ -26,15 +28,36 @@ _WIDE_CODECS = [("libopus", 8_000), ("libopus", 12_000), ("libmp3lame", 16_000),
 
 
 def degrade(speech: Speech, condition: str, seed: int = 0) -> Speech:
-    """Pass speech through a channel of the named kind, drawn at random but the same for the same speech."""
+    """Pass speech through a channel of the named kind, drawn at random but the same for the same speech.
+
+    "short" is no channel: it keeps only the first seconds.
+    """
     if condition == "clean":
         return speech
-    if condition not in CONDITIONS:
-        raise SamevoiceError(f"no condition called {condition!r}; choose from clean, {', '.join(CONDITIONS)}")
+    if condition not in CONDITIONS and condition != "short":
+        known = ", ".join(["clean", *CONDITIONS, "short"])
+        raise SamevoiceError(f"no condition called {condition!r}; choose from {known}")
     rng = np.random.default_rng([seed, zlib.crc32(speech.pcm.tobytes()), zlib.crc32(condition.encode())])
+    if condition == "short":
+        return speech.cut(0, rng.uniform(*_SHORT_SECONDS))
     samples = CONDITIONS[condition](speech.samples, rng)
     samples = np.pad(samples, (0, max(0, len(speech.pcm) - len(samples))))[: len(speech.pcm)]
     return replace(speech, pcm=to_pcm(_at_level(samples, rng.uniform(0.2, 0.9))))
+
+
+def telephone_band(speech: Speech) -> Speech:
+    """The same speech on one fixed, good telephone line."""
+
+    def band(hertz: Array) -> Array:
+        gain: Array = _band_pass(hertz, 250, 3500, 4) * (hertz < 3900)
+        return gain
+
+    voice = _filtered(speech.samples, RATE, band)
+    hiss = np.random.default_rng(0).standard_normal(len(voice), np.float32)
+    hiss = _filtered(hiss, RATE, lambda hertz: hertz < 3900)
+    return replace(
+        speech, pcm=to_pcm(_at_level(voice + hiss * (voice.std() / hiss.std() * _LINE_NOISE), 0.5))
+    )
 
 
 def _telephone(samples: Array, rng: Generator) -> Array:

@@ -24,7 +24,7 @@ class Classifier:
 
     @classmethod
     def fit(
-        cls, vectors: Array, labels: Sequence[str], groups: Sequence[str], shrinkage: float = 0.1
+        cls, vectors: Array, labels: Sequence[str], groups: Sequence[str], shrinkage: float = 0.4
     ) -> Self:
         """Every label must come from at least two groups."""
         from scipy.optimize import minimize_scalar

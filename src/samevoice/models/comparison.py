@@ -1,6 +1,7 @@
 """Whether two recordings are of one voice, with no gallery."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from samevoice import parallel
 from samevoice.audio import AudioLike
@@ -23,7 +24,7 @@ def compare(
     """The answer does not depend on the order: each recording is enrolled in turn, and the scores averaged."""
     loaded = load_model(model)
     threshold = loaded.threshold(1, false_accept)
-    one, other = parallel.run(loaded.represent, [first, second])
+    one, other = parallel.run(partial(loaded.represent, enrolling=True), [first, second])
     roster = loaded.roster([loaded.voiceprint([(recording, None)]) for recording in (one, other)])
     score = float(loaded.score([other, one], roster, normalise=False).diagonal().mean())
     heard = (loaded.language(one), loaded.language(other)), (one.seconds, other.seconds)

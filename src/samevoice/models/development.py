@@ -100,12 +100,11 @@ def _enrol_and_test(
     system: System[Any], seed: int, numbered: tuple[int, list[Recording]]
 ) -> tuple[list[Sample], list[Sample]]:
     rng = np.random.default_rng([seed, numbered[0]])
-    speaker = str(numbered[1][0].speaker)
+    speaker, model = str(numbered[1][0].speaker), Model(system.name, system, None)
 
-    def sample(speech: Speech, language: str | None, condition: str) -> Sample:
-        speech = degrade(speech, condition) if condition != "short" else speech.cut(0, rng.uniform(1, 3))
-        represented = Representation(system.represent(speech), speech.seconds, speech.bandwidth)
-        return Sample(represented, speaker, language, condition)
+    def sample(speech: Speech, language: str | None, condition: str, enrolling: bool = False) -> Sample:
+        speech = degrade(speech, condition)
+        return Sample(model.represent(speech, enrolling=enrolling), speaker, language, condition)
 
     languages = _speech_by_language(numbered[1], rng)
     if not languages:
@@ -119,12 +118,12 @@ def _enrol_and_test(
         count = min(
             len(languages[language]) - (len(enrolled) == len(spoken)), rng.integers(_MAX_ENROLMENT) + 1
         )
-        enrolment += [sample(languages[language].pop(), language, line) for _ in range(count)]
+        enrolment += [sample(languages[language].pop(), language, line, True) for _ in range(count)]
     tests = [
         sample(speech, language, condition)
         for language, left in languages.items()
         for speech in left[:_MAX_TESTS]
-        for condition in ("clean", str(rng.choice(["short", "telephone", "telephone", *CONDITIONS])))
+        for condition in ("clean", str(rng.choice(["short", "telephone", *CONDITIONS])))
     ]
     return (enrolment, tests) if enrolment else ([], [])
 

@@ -19,7 +19,7 @@ from samevoice.systems.base import Enrolled, System
 
 FALSE_ACCEPT = 0.01
 OTHER_LANGUAGES = "mul"  # ISO 639's code for "several": the class of those with too little data
-_SURE_OF_LANGUAGE = 0.8
+_SURE_OF_LANGUAGE = 0.7
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -69,11 +69,10 @@ class Model:
         named = (part for name in sorted(arrays) for part in (name, arrays[name]))
         return digest(self.system.name, json.dumps(settings, sort_keys=True), *named)
 
-    def represent(self, audio: AudioLike) -> Representation:
+    def represent(self, audio: AudioLike, *, enrolling: bool = False) -> Representation:
         speech = read_speech(audio)
-        return self.identified(
-            Representation(self.system.represent(speech), speech.seconds, speech.bandwidth)
-        )
+        arrays = self.system.represent_enrolment(speech) if enrolling else self.system.represent(speech)
+        return self.identified(Representation(arrays, speech.seconds, speech.bandwidth))
 
     def identified(self, recording: Representation) -> Representation:
         """The same recording with the posterior of each language."""

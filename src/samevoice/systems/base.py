@@ -42,7 +42,11 @@ class System(ABC, Generic[Stack]):
 
     @abstractmethod
     def represent(self, speech: Speech) -> Arrays:
-        """All that the system needs of a recording, to enrol it or to test it."""
+        """All that the system needs of a recording."""
+
+    def represent_enrolment(self, speech: Speech) -> Arrays:
+        """`represent`, with any extra work that only a voiceprint gains from."""
+        return self.represent(speech)
 
     @abstractmethod
     def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:

@@ -2,6 +2,7 @@
 
 The whitening plays the part of the survey's language and channel factors: it scales down the directions in
 which one speaker's embeddings move. A voiceprint is the mean of a speaker's recordings in all languages.
+Enrolments are also embedded as a telephone would carry them, for scoring tests that came through one.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ import numpy as np
 from samevoice import parallel
 from samevoice.arrays import Array, Arrays
 from samevoice.audio import Speech
+from samevoice.audio.channels import telephone_band
 from samevoice.corpus.recording import Recording
 from samevoice.encoders import Encoder, open_encoder
 from samevoice.errors import AudioError, ModelError
@@ -21,6 +23,7 @@ from samevoice.learning.whitening import Whitening, unit_length
 from samevoice.progress import track
 from samevoice.systems.base import Enrolled, Options, Settings, System
 
+_NARROW_HERTZ = 4_500
 _FULL_WEIGHT_SECONDS = 10  # a longer recording is no better a witness to the voice
 
 
@@ -53,22 +56,37 @@ class Embedding(System[Array]):
 
     def represent(self, speech: Speech) -> Arrays:
         embedding, summary = self.encoder.encode(speech.samples)
-        arrays = {"embedding": embedding, "seconds": np.array(speech.seconds, np.float32)}
-        return arrays | {"summary": summary} if len(summary) else arrays
+        quality = {"seconds": np.array(speech.seconds), "bandwidth": np.array(speech.bandwidth)}
+        return {"embedding": embedding} | quality | ({"summary": summary} if len(summary) else {})
+
+    def represent_enrolment(self, speech: Speech) -> Arrays:
+        arrays = self.represent(speech)
+        if self.whitening is None or _is_narrow(arrays):
+            return arrays
+        return arrays | {"telephone": self.encoder.encode(telephone_band(speech).samples).embedding}
 
     def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
-        vectors = self.whitened([one.arrays for one in recordings])
-        seconds = np.array(
-            [one.arrays.get("seconds", _FULL_WEIGHT_SECONDS) for one in recordings], np.float32
-        )
-        return {"vector": unit_length(seconds.clip(max=_FULL_WEIGHT_SECONDS) @ vectors)}
+        heard = [one.arrays for one in recordings]
+        weights = np.array([one["seconds"] for one in heard], np.float32).clip(max=_FULL_WEIGHT_SECONDS)
+        wide = unit_length(weights @ self.whitened(heard))
+        on_a_line = [{"embedding": one.get("telephone", one["embedding"])} for one in heard]
+        narrow = unit_length(weights @ self.whitened(on_a_line))
+        return {"vectors": np.stack([wide, unit_length(wide + narrow)])}
 
     def stack(self, voiceprints: Sequence[Arrays]) -> Array:
-        return np.array([one["vector"] for one in voiceprints])
+        """(2, speakers, dimensions): for wide-band tests, and for narrow ones."""
+        return np.stack([one["vectors"] for one in voiceprints], axis=1)
 
     def score(self, tests: Sequence[Arrays], voiceprints: Array) -> Array:
-        scores: Array = self.whitened(tests) @ voiceprints.T
+        vectors, bands = self.whitened(tests), self.bands(tests)
+        scores = np.empty((len(tests), voiceprints.shape[1]), np.float32)
+        for band in set(bands.tolist()):
+            scores[bands == band] = vectors[bands == band] @ voiceprints[band].T
         return scores
+
+    def bands(self, tests: Sequence[Arrays]) -> Array:
+        """Which of a voiceprint's two vectors each test is scored against."""
+        return np.array([_is_narrow(test) for test in tests], int)
 
     def state(self) -> tuple[Settings, Arrays]:
         settings = {"encoder": self.encoder.reference, "identity": self.encoder.identity}
@@ -84,6 +102,10 @@ class Embedding(System[Array]):
     def whitened(self, recordings: Sequence[Arrays]) -> Array:
         vectors = np.array([one["embedding"] for one in recordings], np.float32)
         return self.whitening.apply(vectors) if self.whitening else unit_length(vectors)
+
+
+def _is_narrow(recording: Arrays) -> bool:
+    return bool(recording["bandwidth"] < _NARROW_HERTZ)
 
 
 def _embed(system: Embedding, recording: Recording) -> Array | None:
