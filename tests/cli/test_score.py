@@ -49,7 +49,7 @@ def test_audio_is_scored_pair_by_pair(samevoice, examples, clips, tmp_path, dens
     )
     printed = samevoice("score", voxceleb(tmp_path, pairs), "--root", examples, "--model", "builtin")
     model = load_model("builtin")
-    seen = {name: model.represent(one.path) for name, one in clips.items()}
+    seen = {name: model.represent(one.path, enrolling=True) for name, one in clips.items()}
     assert [tuple(line.split()[:2]) for line in printed.out.splitlines()] == pairs
     assert scores_in(printed.out) == one_by_one(
         model, [[seen[a]] for a, _ in pairs], [seen[b] for _, b in pairs]
@@ -88,7 +88,7 @@ def test_nist_lists_with_enrolments_and_sides(samevoice, clips, tmp_path):
     ]
     header, rows = samevoice("score", *lists, "--model", "builtin").out.split("\n", 1)
     model = load_model("builtin")
-    enrolled = [model.represent(one.path) for one in (first, second)]
+    enrolled = [model.represent(one.path, enrolling=True) for one in (first, second)]
     assert header == "modelid\tsegmentid\tside\tLLR"
     assert scores_in(rows) == one_by_one(
         model, [enrolled] * 2, [model.represent(Audio(call, channel=n)) for n in (1, 2)]

@@ -99,7 +99,8 @@ def test_scores_are_those_of_the_model(corpus):
     found = evaluate(corpus, models=[model], protocol=replace(QUICK, token_seconds=30))
     enrolments = found.plan.enrolments[Split()].values()
     voiceprints = [
-        model.voiceprint([(model.represent(one.speech()), one.language) for one in e]) for e in enrolments
+        model.voiceprint([(model.represent(one.speech(), enrolling=True), one.language) for one in e])
+        for e in enrolments
     ]
     tests = [model.represent(one.speech()) for one in found.plan.tests]
     (scored,) = found.scored["builtin"]

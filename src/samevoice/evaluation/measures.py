@@ -110,8 +110,9 @@ class Measurer:
 
 
 def pooled_splits(every: Sequence[Scored]) -> list[Scored]:
-    """The splits of one named language; failing those, whichever there are."""
-    return [one for one in every if len(one.split.shares) == 1] or list(every)
+    """The splits of one named language, or `first` if it has more trials; failing both, all there are."""
+    named, first = ([one for one in every if len(one.split.shares) == count] for count in (1, 0))
+    return max(named, first, key=lambda splits: sum(one.scores.size for one in splits)) or list(every)
 
 
 def trials_of_kind(pooled: Sequence[Scored], target: bool, same_language: bool) -> TrialSet:

@@ -51,7 +51,7 @@ def contender(model: Model, sample: Speech, language: str) -> Contender:
 
     A change of code, of precision or of device shows in the sample, so it never meets stale results.
     """
-    seen = model.represent(sample)
+    seen = model.represent(sample, enrolling=True)
     voiceprint = model.voiceprint([(seen, _label(language))])
     represents = digest(model.fingerprint, *_flat(seen).values())
     enrols = digest(represents, *_flat(voiceprint).values())
@@ -90,7 +90,7 @@ def _represent_speaker(
 ) -> list[tuple[dict[Split, Voiceprint], list[Representation]]]:
     read = lru_cache(maxsize=8)(Recording.speech)
 
-    def by_each(token: Token, condition: Condition) -> list[Representation]:
+    def by_each(token: Token, condition: Condition, enrolling: bool = False) -> list[Representation]:
         @cache
         def heard() -> Speech:
             speech = token.speech(read)
@@ -100,12 +100,12 @@ def _represent_speaker(
         sound = (token.digest, condition) if isinstance(condition, str) else (heard().pcm, heard().active)
 
         def by(one: Contender) -> Representation:
-            key = digest(one.represents, *sound)
-            return _remembered(Representation, key, lambda: one.model.represent(heard()))
+            key = digest(one.represents, enrolling, *sound)
+            return _remembered(Representation, key, lambda: one.model.represent(heard(), enrolling=enrolling))
 
         return [by(one) for one in contenders]
 
-    enrolled = cache(partial(by_each, condition="clean"))
+    enrolled = cache(partial(by_each, condition="clean", enrolling=True))
 
     def voiceprint(index: int, tokens: list[Token]) -> Voiceprint:
         def compute() -> Voiceprint:

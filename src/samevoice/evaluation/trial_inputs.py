@@ -1,6 +1,6 @@
 """Finds what a trial list names: in an archive from `embed`, or as audio."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -58,7 +58,7 @@ class Archive:
         """The model that made it, if that is recorded."""
         return str(self.arrays["model"]) if "model" in self.arrays else None
 
-    def represent(self, segments: Sequence[Segment], model: Model | None) -> list[Representation]:
+    def represent(self, segments: Collection[Segment], model: Model | None) -> list[Representation]:
         if model is not None:
             self._check_made_by(model)
         columns = (self.arrays[name].astype(str).tolist() for name in ("ids", "paths") if name in self.arrays)
@@ -94,7 +94,7 @@ class Archive:
 
 
 def represent_audio(
-    segments: Sequence[Segment], model: Model, folders: Sequence[Path], manifest: Path | None = None
+    segments: Mapping[Segment, bool], model: Model, folders: Sequence[Path], manifest: Path | None = None
 ) -> list[Representation]:
     """Names are looked up in `manifest` if there is one, and are otherwise paths under one of `folders`."""
     if manifest is None:
@@ -112,9 +112,10 @@ def represent_audio(
         replace(recording, channel=channel_number(one.side) or recording.channel)
         for one, recording in zip(segments, recordings, strict=True)
     ]
-    done = parallel.run(partial(_represent, model), sided)
+    done = parallel.run(partial(_represent, model), zip(sided, segments.values(), strict=True))
     return list(track(done, "Representing recordings", len(sided)))
 
 
-def _represent(model: Model, recording: Recording) -> Representation:
-    return model.represent(recording.audio)
+def _represent(model: Model, work: tuple[Recording, bool]) -> Representation:
+    recording, enrolling = work
+    return model.represent(recording.audio, enrolling=enrolling)

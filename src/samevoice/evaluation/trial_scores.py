@@ -17,7 +17,8 @@ from samevoice.systems.embedding import Embedding
 _PAIRS_AT_ONCE = 2048  # their vectors stay in the processor's cache
 _DENSE_BLOCK = 64  # enrolments scored together, when most of their pairs with the tests are wanted
 
-Represent = Callable[[Sequence[Segment]], Sequence[Representation]]
+# Given whether each recording is to be enrolled, or only tested.
+Represent = Callable[[Mapping[Segment, bool]], Sequence[Representation]]
 
 
 def score_trials(
@@ -35,7 +36,7 @@ def score_trials(
     if unknown := next((name for name in trials.enrolments if not enrolments.get(name)), None):
         raise ListError(f"the list of enrolments has no recordings for {unknown!r}")
     groups = [[Segment(one) for one in dict.fromkeys(enrolments[name])] for name in trials.enrolments]
-    segments = list(dict.fromkeys([*(one for group in groups for one in group), *trials.tests]))
+    segments = dict.fromkeys(trials.tests, False) | {one: True for group in groups for one in group}
     seen = dict(zip(segments, represent(segments), strict=True))
     tests = [seen[one] for one in trials.tests]
     if model is None:
