@@ -83,7 +83,7 @@ def _stored_speech(store: Store, speakers: Iterable[str]) -> Iterator[tuple[_Ori
 
 def _represent(model: Model, stored: tuple[_Origin, Speech]) -> tuple[_Origin, Representation]:
     origin, speech = stored
-    return origin, model.represent(speech)
+    return origin, model.represent(speech, enrolling=True)
 
 
 def _gather(model: Model, rows: list[tuple[_Origin, Representation]]) -> Derived:

@@ -10,6 +10,7 @@ from samevoice import parallel, progress
 from samevoice.audio import AudioLike
 from samevoice.errors import AudioError, GalleryError, ModelError
 from samevoice.gallery import derivation
+from samevoice.gallery.copying import copy_gallery
 from samevoice.gallery.enrolment import Entry, enroll_all, enroll_each
 from samevoice.gallery.errors import NoGallery, StorageError, UnknownSpeaker
 from samevoice.gallery.lineup import TOP, Lineup, Match
@@ -22,8 +23,6 @@ from samevoice.models.model import FALSE_ACCEPT, Model, Representation
 from samevoice.models.ready import ModelLike, load_model
 
 Result = TypeVar("Result")
-
-_SPEAKERS_PER_COPY = 200
 
 
 class Gallery:
@@ -142,9 +141,8 @@ class Gallery:
             try:
                 self._store.erase_residue()
             except StorageError as error:
-                raise StorageError(
-                    f"{error}; traces of removed speakers stay until remove is run again"
-                ) from None
+                advice = "the removal is done, but traces stay in unused space until remove is run again"
+                raise StorageError(f"{error}; {advice}") from None
         if unknown:
             raise UnknownSpeaker(f"nobody called {unknown[0]!r} is enrolled")
 
@@ -155,28 +153,19 @@ class Gallery:
         """
         with self._store.transaction() as transaction:
             speakers = sorted(transaction.revisions())
-        chosen = self._load(model or self._asked_for or self.model)
+        chosen = self._load(model) if model else self.model
         for batch in derivation.derive(self._store, chosen, speakers):
             derivation.keep(self._store, chosen, batch)
         with self._lock:
             with self._store.transaction(write=True) as transaction:
                 transaction.switch_model(chosen.name, chosen.fingerprint)
             self._mirror, self._bound_to = Mirror(self._store, chosen), (chosen.name, chosen.fingerprint)
-            self._asked_for = None
+            self._asked_for = model or self._asked_for
 
     def copy(self, destination: Location) -> None:
         """Copy the whole gallery, as it is at this moment, to a place that holds none."""
         with closing(Store(destination)) as target:
-            taken = GalleryError(f"{target.label}: already holds a gallery")
-            if target.exists():
-                raise taken
-            with self._store.transaction() as old, target.transaction(write=True, create=old.header) as new:
-                if new.header != old.header or new.revisions():
-                    raise taken
-                names = list(old.revisions())
-                starts = range(0, len(names), _SPEAKERS_PER_COPY)
-                for start in progress.track(starts, "Copying", len(starts)):
-                    old.copy_to(new, names[start : start + _SPEAKERS_PER_COPY])
+            copy_gallery(self._store, target)
 
     def close(self) -> None:
         """Give back any connections to PostgreSQL."""
@@ -196,30 +185,30 @@ class Gallery:
         with self._lock:
             if header is None:
                 self._mirror = self._mirror or Mirror(self._store, self._load(self._asked_for))
-                return self._mirror
-            recorded = header.model, header.fingerprint
-            if self._mirror is None or recorded != self._bound_to:
-                if self._mirror is None or recorded != (
-                    self._mirror.model.name,
-                    self._mirror.model.fingerprint,
-                ):
-                    self._mirror = Mirror(self._store, self._model_for(header))
-                self._bound_to, self._asked_for = recorded, None
+            elif self._mirror is None or self._bound_to != (header.model, header.fingerprint):
+                self._mirror = Mirror(self._store, self._model_for(header))
+                self._bound_to = header.model, header.fingerprint
             return self._mirror
 
     def _model_for(self, header: Header) -> Model:
-        if self._asked_for is None:
-            try:
-                return self._load(header.model)
-            except ModelError as error:
-                advice = "restore the model, or rebuild the gallery with another"
-                raise ModelError(f"{self.location}: cannot load its model: {error}; {advice}") from None
-        model = self._load(self._asked_for)
-        if model.name != header.model and model.fingerprint != header.fingerprint:
-            raise GalleryError(
-                f"{self.location}: uses the model {header.model}, not {model.name}; rebuild it to change that"
-            )
-        return model
+        if self._mirror and (self._mirror.model.name, self._mirror.model.fingerprint) == header[:2]:
+            return self._mirror.model
+        # Once bound, a name has done its job. An object is still needed: it may not be loadable.
+        if self._asked_for is not None and (self._bound_to is None or isinstance(self._asked_for, Model)):
+            model = self._load(self._asked_for)
+            if model.name == header.model or model.fingerprint == header.fingerprint:
+                return model
+            if self._bound_to is None:
+                advice = "rebuild it to change that"
+                raise GalleryError(
+                    f"{self.location}: uses the model {header.model}, not {model.name}; {advice}"
+                )
+        self._asked_for = None
+        try:
+            return self._load(header.model)
+        except ModelError as error:
+            advice = "restore the model, or rebuild the gallery with another"
+            raise ModelError(f"{self.location}: cannot load its model: {error}; {advice}") from None
 
 
 def _each(

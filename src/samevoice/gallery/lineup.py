@@ -38,28 +38,34 @@ class Lineup:
             return Match(self.speakers, np.zeros((len(recordings), len(self.speakers))), threshold)
         return Match(self.speakers, self.model.score(recordings, self.roster), threshold)
 
+    def rank(self, recording: Representation, top: int | None = TOP) -> list[Candidate]:
+        if top is not None and top < 1:
+            raise GalleryError(f"the number of candidates must be at least 1, not {top}")
+        (scores,) = self.match([recording]).scores
+        return [self._candidate(index, scores) for index in _best(scores, top).tolist()]
+
     def identify(
         self, audio: AudioLike, *, top: int | None = TOP, false_accept: float = FALSE_ACCEPT
     ) -> Identification:
-        if top is not None and top < 1:
-            raise GalleryError(f"the number of candidates must be at least 1, not {top}")
         speech = read_speech(audio)
         recording = self.model.represent(speech)
-        _, (scores,), threshold = self.match([recording], false_accept=false_accept)
-        candidates = [self._candidate(index, scores) for index in _best(scores, top).tolist()]
+        candidates, threshold = (
+            self.rank(recording, top),
+            self.model.threshold(len(self.speakers), false_accept),
+        )
         speaker = candidates[0].speaker if candidates and candidates[0].score > threshold else None
         language = self.model.language(recording)
         return Identification(speech.name, speaker, language, speech.seconds, candidates, threshold)
 
     def verify(self, speaker: str, audio: AudioLike, *, false_accept: float = FALSE_ACCEPT) -> Verification:
         """Everybody is scored, since the others show what an impostor scores on this recording."""
-        index, threshold = self.index(speaker), self.model.threshold(1, false_accept)
+        index, threshold = self._index(speaker), self.model.threshold(1, false_accept)
         speech = read_speech(audio)
         recording = self.model.represent(speech)
         claim = self._candidate(index, self.match([recording]).scores[0])
         return Verification(speech.name, claim, self.model.language(recording), speech.seconds, threshold)
 
-    def index(self, speaker: str) -> int:
+    def _index(self, speaker: str) -> int:
         name = speaker_name(speaker)
         index = bisect_left(self.speakers, name)
         if self.speakers[index : index + 1] != [name]:

@@ -1,11 +1,15 @@
 """A gallery in the current schema of a PostgreSQL database, which several machines can share."""
 
+import time
+from typing import Any
+
 from sqlalchemy import URL, Connection, create_engine, make_url
 from sqlalchemy.exc import ArgumentError
 
 from samevoice.errors import GalleryError
 from samevoice.gallery import schema
 from samevoice.gallery.database import WAIT_SECONDS, Database
+from samevoice.gallery.errors import StorageError
 
 _LOCK_CLASS = 0x53564F43  # "SVOC": keeps our advisory locks apart from other programs'
 _WAIT = f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'"
@@ -16,6 +20,14 @@ _BEGIN_WRITE = f"""
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
     SELECT pg_advisory_xact_lock({_LOCK_CLASS}, oid::int) FROM pg_namespace WHERE nspname = current_schema()
 """
+_OLDER_TRANSACTIONS = """
+    SELECT count(*) FROM pg_stat_activity
+    WHERE pid <> pg_backend_pid() AND usename IS NOT NULL AND (
+        age(backend_xid) >= age('{now}'::xid)
+        OR datname = current_database() AND age(backend_xmin) >= age('{now}'::xid)
+    )
+"""
+_PATIENCE_SECONDS = 30
 _PERSONAL_COLUMNS = {"name", "speaker", "digest", "speech", "data"}
 
 
@@ -56,8 +68,21 @@ class Postgres(Database):
                 connection.exec_driver_sql(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
 
     def compact(self, connection: Connection) -> None:
-        # Plain VACUUM only marks the space as free.
-        connection.exec_driver_sql(f"VACUUM FULL {', '.join(schema.metadata.tables)}")
+        def ask(query: str) -> Any:
+            return connection.exec_driver_sql(query).scalar()
+
+        # The rewrite keeps every row that an older transaction could still see.
+        now, deadline = ask("SELECT pg_current_xact_id()::xid::text"), time.monotonic() + _PATIENCE_SECONDS
+        while ask(_OLDER_TRANSACTIONS.format(now=int(now))):
+            if time.monotonic() > deadline:
+                raise StorageError(f"{self.label}: an older transaction is still open on the server")
+            time.sleep(0.02)
+        # Plain VACUUM only marks the space as free. Either kind passes over a table that is not ours.
+        for table in schema.metadata.tables:
+            before = ask(file := f"SELECT pg_relation_filenode('{table}')")
+            connection.exec_driver_sql(f"VACUUM FULL {table}")
+            if ask(file) == before:
+                raise StorageError(f"{self.label}: only the owner of the tables can rewrite them")
 
 
 def _parse(location: str) -> URL:

@@ -58,12 +58,13 @@ class Sqlite(Database):
 
     def holds_gallery(self, connection: Connection) -> bool:
         names = connection.exec_driver_sql("SELECT name FROM sqlite_master").scalars().all()
-        if not names:
+        size = self._path.stat().st_size
+        # Not "if there are no tables": SQLite takes any file of one byte for an empty database.
+        if size == 0:
             return False
         if schema.header.name not in names:
-            raise StorageError(f"{self.label}: is another program's database, not a gallery")
-        small = self._path.stat().st_size <= _CHECKED_BYTES
-        if small and connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+            raise StorageError(f"{self.label}: is another program's file, not a gallery")
+        if size <= _CHECKED_BYTES and connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
             raise StorageError(f"{self.label}: is damaged; restore it from a copy")
         return True
 

@@ -43,7 +43,7 @@ class Store:
     @contextmanager
     def transaction(self, *, write: bool = False, create: Header | None = None) -> Iterator[Transaction]:
         """All of the block's changes last, or none. With `create`, a missing gallery is part of them."""
-        with self._writer if write else nullcontext(), self._explained():
+        with self._writer if write else nullcontext(), self.explained():
             if create:
                 self._database.provide()
             if not self._database.present():
@@ -61,7 +61,7 @@ class Store:
         before = self.header()
         if not before.residue:
             return
-        with self._writer, self._explained(), self._database.engine.connect() as connection:
+        with self._writer, self.explained(), self._database.engine.connect() as connection:
             self._database.compact(connection)
         with self.transaction(write=True) as transaction:
             # A later revision may be a removal that the rewrite came too early for.
@@ -86,7 +86,7 @@ class Store:
         return NoGallery(f"{self.label}: there is no gallery here; enrolling a speaker creates one")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         # The errors are not chained: the driver's own can quote a row.
         try:
             yield

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select, tuple_
+from sqlalchemy import Connection, Table, Text, bindparam, func, select
 
 from samevoice.audio import Speech
 from samevoice.gallery import blobs, schema
@@ -14,8 +14,12 @@ from samevoice.gallery.results import Speaker
 from samevoice.gallery.schema import recordings, representations, speakers, voiceprints
 from samevoice.models.model import Representation, Voiceprint
 
+Row = dict[str, Any]
+
 # Built once, because a bulk enrolment runs them for every speaker.
-_SPEAKER, _DIGEST, _FINGERPRINT = (bindparam(name) for name in ("of", "digest", "made_by"))
+_SPEAKER = bindparam("of", type_=Text)
+_DIGEST = bindparam("digest", type_=Text)
+_FINGERPRINT = bindparam("made_by", type_=Text)
 _REVISION = select(speakers.c.revision).where(speakers.c.name == _SPEAKER)
 _LANGUAGES = select(recordings.c.digest, recordings.c.language).where(recordings.c.speaker == _SPEAKER)
 _SPEECH = select(recordings.c.speech).where(recordings.c.speaker == _SPEAKER, recordings.c.digest == _DIGEST)
@@ -134,17 +138,20 @@ class Transaction:
             self._run(table.delete().where(table.c.fingerprint != fingerprint))
         self._revise()
 
-    def copy_to(self, target: "Transaction", names: list[str]) -> None:
-        """Copy all that is kept of these speakers, holding one recording at a time."""
-        rows = self._run(select(speakers).where(speakers.c.name.in_(names))).mappings().all()
-        target._run(speakers.insert(), [dict(row) for row in rows])
+    def rows(self, names: list[str]) -> Iterator[tuple[Table, Row]]:
+        """All that is kept of these speakers, fetched one recording at a time."""
+        for found in self._run(select(speakers).where(speakers.c.name.in_(names))).mappings().all():
+            yield speakers, dict(found)
         for table in (recordings, representations, voiceprints):
             key = table.primary_key.columns
-            one_row = select(table).where(tuple_(*key) == tuple_(*(bindparam(part.name) for part in key)))
+            one_row = select(table).where(*(part == bindparam(part.name) for part in key))
             for found in self._run(select(*key).where(table.c.speaker.in_(names))).mappings().all():
                 row = dict(self._run(one_row, dict(found)).mappings().one())
                 blobs.check(row[table.columns.keys()[-1]])
-                target._run(table.insert(), row)
+                yield table, row
+
+    def insert(self, table: Table, rows: list[Row]) -> None:
+        self._run(table.insert(), rows)
 
     def _revise(self) -> int:
         """Raise the gallery's revision, once in a transaction."""
