@@ -9,7 +9,10 @@ from onnx import helper, numpy_helper
 
 from samevoice.arrays import Array
 
+CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's own operators
+
 Tensor = str  # the name of a value in the graph
+Layer = tuple[Array, Array]  # a weight, (outputs, inputs, *kernel), and a bias
 Shape = Sequence[int | str]
 
 
@@ -27,6 +30,14 @@ class Graph:
         self._nodes.append(helper.make_node(operator, names, [output], output, **attributes))
         return output
 
+    def linear(self, x: Tensor, layer: Layer, activation: str | None = None) -> Tensor:
+        """Apply a layer to the rows of a matrix."""
+        weight, bias = layer
+        inputs = x, weight.reshape(len(weight), -1).T, bias
+        if activation is None:
+            return self("Gemm", *inputs)
+        return self("FusedGemm", *inputs, activation=activation, domain=CONTRIB)
+
     def model(self, inputs: Mapping[str, Shape], outputs: Mapping[str, Tensor]) -> bytes:
         """The serialised model. Its inputs and outputs are float32."""
         renames = [helper.make_node("Identity", [tensor], [name]) for name, tensor in outputs.items()]
@@ -40,7 +51,7 @@ class Graph:
             [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs],
             self._constants,
         )
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(CONTRIB, 1)]
         content: bytes = helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
         return content
 

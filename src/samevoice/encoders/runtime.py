@@ -1,33 +1,71 @@
 """ONNX Runtime sessions: one for each graph and number of threads, shared by all threads of a process."""
 
 import threading
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 from samevoice import parallel
+from samevoice.arrays import Array, Arrays
 from samevoice.errors import ModelError
 
-Session = Any  # ONNX Runtime has no type hints
-
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+_NO_CUDA = (
+    "ONNX Runtime cannot use CUDA here: it needs an NVIDIA GPU, CUDA and cuDNN, "
+    "and the package onnxruntime-gpu in place of onnxruntime"
+)
 _opening = threading.Lock()
 
 
-def session_for(read_graph: Callable[[], bytes], device: str) -> Session:
-    """A session on one core within a parallel task, and on all of them otherwise."""
+class GraphSource(Protocol):
+    """Names a graph, and is hashable. It is read only when a session has to be opened."""
+
+    @property
+    def optimised(self) -> bool:
+        """Whether the graph is in its final form, so that ONNX Runtime need spend no time on it."""
+
+    def read(self) -> bytes: ...
+
+
+def check_device(device: str) -> None:
+    if device not in _PROVIDERS:
+        raise ModelError(f"no device called {device!r}; choose from {', '.join(_PROVIDERS)}")
+    if device == "cuda":
+        import onnxruntime
+
+        if _PROVIDERS[device] not in onnxruntime.get_available_providers():
+            raise ModelError(_NO_CUDA)
+
+
+def run_graph(
+    source: GraphSource, device: str, inputs: Arrays, outputs: list[str] | None = None
+) -> list[Array]:
+    """Run on one core within a parallel task, and on all of them otherwise."""
+    threads = 1 if parallel.in_task() or device == "cuda" else parallel.cores()
     with _opening:
-        return _open(read_graph, device, 1 if parallel.in_task() else parallel.cores())
+        session = _session(source, device, threads)
+    results: list[Array] = session.run(outputs, inputs)
+    return results
 
 
 @lru_cache(maxsize=8)
-def _open(read_graph: Callable[[], bytes], device: str, threads: int) -> Session:
+def _session(source: GraphSource, device: str, threads: int) -> Any:
     import onnxruntime
 
-    if device not in _PROVIDERS:
-        raise ModelError(f"no device called {device!r}; choose from {', '.join(_PROVIDERS)}")
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # its errors reach us as exceptions
     options.intra_op_num_threads = threads
-    options.log_severity_level = 4
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(read_graph(), options, [_PROVIDERS[device]])
+    # Waiting threads spin between the nodes of a run, which are short, and sleep between runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # A plan of memory holds for one length of input, and would be kept for each length seen.
+    options.enable_mem_pattern = False
+    if source.optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # By default cuDNN times its kernels anew for each length, and TF32 makes results depend on the batch.
+    settings = {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"} if device == "cuda" else {}
+    session = onnxruntime.InferenceSession(
+        source.read(), options, [(_PROVIDERS[device], settings)], enable_fallback=0
+    )
+    # Where the CUDA libraries fail to load, ONNX Runtime carries on with the processor.
+    if _PROVIDERS[device] not in session.get_providers():
+        raise ModelError(_NO_CUDA)
+    return session

@@ -1,4 +1,4 @@
-"""CAM++ as an encoder. Its graph is built from the checkpoint once, and kept in the cache."""
+"""CAM++ as an encoder: int8 where that is faithful, and float32 where it may not be."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,42 +7,43 @@ from typing import Self
 import numpy as np
 
 from samevoice.arrays import Array
-from samevoice.cache import digest
 from samevoice.encoders.base import Encoder
-from samevoice.encoders.campplus.checkpoint import SHA256, checkpoint_path, read_checkpoint
-from samevoice.encoders.runtime import session_for
+from samevoice.encoders.campplus.checkpoint import SHA256, checkpoint_path
+from samevoice.encoders.campplus.store import StoredGraph
+from samevoice.encoders.runtime import run_graph
 from samevoice.errors import ModelError
 from samevoice.features.fbank import fbank
-from samevoice.files import atomic, cache_folder
 
-
-@dataclass(frozen=True)
-class CampplusGraph:
-    checkpoint: Path
-
-    def __call__(self) -> bytes:
-        path = cache_folder() / "graphs-0" / f"{digest(SHA256)}.onnx"
-        if not path.exists():
-            from samevoice.encoders.campplus import float32, network
-
-            with atomic(path) as draft:
-                draft.write_bytes(float32.build(network.fold(read_checkpoint(self.checkpoint))))
-        return path.read_bytes()
+PRECISIONS = ("int8", "float32")
+_MIN_INT8_FRAMES = 200  # over fewer, rounding noise does not average out
+_MAX_CLIPPED_SHARE = 0.05
 
 
 @dataclass(frozen=True)
 class Campplus(Encoder):
-    graph: CampplusGraph
+    checkpoint: Path
+    precision: str
 
     @classmethod
     def installed(cls, device: str, precision: str) -> Self:
+        if precision not in PRECISIONS:
+            raise ModelError(f"no precision called {precision!r}; choose from {', '.join(PRECISIONS)}")
         path = checkpoint_path().absolute()
         if not path.is_file():
-            raise ModelError("campplus is not installed: run `samevoice models pull campplus`")
-        return cls("campplus", SHA256, device, CampplusGraph(path))
+            raise ModelError(
+                f"campplus is not installed in {path.parent}: run `samevoice models pull campplus`"
+            )
+        return cls("campplus", SHA256, device, path, precision if device == "cpu" else "float32")
 
     def encode_batch(self, windows: Array) -> tuple[Array, Array]:
         features = np.stack([fbank(window) for window in windows])
         features -= features.mean(axis=1, keepdims=True)
-        embeddings, summaries = session_for(self.graph, self.device).run(None, {"features": features})
+        if self.precision == "int8" and features.shape[1] >= _MIN_INT8_FRAMES:
+            embeddings, summaries, clipped = self._run("int8", features)
+            if clipped <= _MAX_CLIPPED_SHARE:
+                return embeddings, summaries
+        embeddings, summaries = self._run("float32", features)
         return embeddings, summaries
+
+    def _run(self, precision: str, features: Array) -> list[Array]:
+        return run_graph(StoredGraph(self.checkpoint, precision), self.device, {"features": features})

@@ -29,6 +29,7 @@ class Affine(NamedTuple):
 
 @dataclass(frozen=True)
 class Residual:
+    name: str
     first: Affine
     second: Affine
     shortcut: Affine | None  # where there is one, it and `first` halve the frequency axis
@@ -36,6 +37,7 @@ class Residual:
 
 @dataclass(frozen=True)
 class DenseLayer:
+    name: str
     norm: Affine
     bottleneck: Affine
     local: Affine
@@ -45,6 +47,7 @@ class DenseLayer:
 
 @dataclass(frozen=True)
 class Block:
+    name: str
     layers: list[DenseLayer]
     dilation: int
     norm: Affine
@@ -79,6 +82,7 @@ def fold(state: Arrays) -> Network:
     def residual(name: str) -> Residual:
         halves = f"{name}.shortcut.0.weight" in state
         return Residual(
+            name,
             layer(f"{name}.conv1", f"{name}.bn1"),
             layer(f"{name}.conv2", f"{name}.bn2"),
             layer(f"{name}.shortcut.0", f"{name}.shortcut.1") if halves else None,
@@ -86,6 +90,7 @@ def fold(state: Arrays) -> Network:
 
     def dense(name: str) -> DenseLayer:
         return DenseLayer(
+            name,
             norm(f"{name}.nonlinear1.batchnorm"),
             layer(f"{name}.linear1", f"{name}.nonlinear2.batchnorm"),
             *(layer(f"{name}.cam_layer.{part}") for part in ("linear_local", "linear1", "linear2")),
@@ -94,6 +99,7 @@ def fold(state: Arrays) -> Network:
     def block(number: int, layers: int, dilation: int) -> Block:
         last = number == len(_BLOCKS)
         return Block(
+            f"xvector.block{number}",
             [dense(f"xvector.block{number}.tdnnd{index + 1}") for index in range(layers)],
             dilation,
             norm(f"xvector.transit{number}.nonlinear.batchnorm"),
