@@ -58,9 +58,9 @@ def within_covariance(vectors: Array, groups: Sequence[Hashable]) -> Array:
     """The unbiased covariance of vectors about the means of their own groups."""
     numbers: dict[Hashable, int] = {}
     rows = np.array([numbers.setdefault(group, len(numbers)) for group in groups])
-    sums = np.zeros((len(numbers), vectors.shape[1]))
-    np.add.at(sums, rows, vectors)
-    residuals = vectors - (sums / np.bincount(rows)[:, None])[rows]
+    counts = np.bincount(rows)
+    sums = np.add.reduceat(vectors[np.argsort(rows)], counts.cumsum() - counts, dtype=float)
+    residuals = vectors - (sums / counts[:, None]).astype(vectors.dtype)[rows]
     covariance: Array = residuals.T @ residuals / max(len(vectors) - len(numbers), 1)
     return covariance
 

@@ -1,0 +1,40 @@
+"""The ready models on real speech that nothing was fitted on."""
+
+import pytest
+
+from samevoice import Gallery, read_manifest
+
+
+@pytest.fixture(params=["campplus", "builtin"])
+def model(request):
+    if request.param == "campplus":
+        request.getfixturevalue("with_campplus")
+    return request.param
+
+
+def enrolled(examples, path, model, keep):
+    gallery = Gallery(path, model)
+    for one in read_manifest(examples / "enrol.csv"):
+        if keep(one.speaker):
+            gallery.enroll(one.speaker, one.path, language=one.language)
+    return gallery
+
+
+def test_spanish_is_named_from_an_english_enrolment(examples, tmp_path, model):
+    gallery = enrolled(examples, tmp_path / "all.db", model, lambda speaker: True)
+    tests = [one for one in read_manifest(examples / "manifest.csv") if one.role == "test"]
+    assert [gallery.identify(one.path).speaker for one in tests] == [one.speaker for one in tests]
+
+
+def test_a_stranger_is_unknown(examples, tmp_path, model):
+    gallery = enrolled(examples, tmp_path / "others.db", model, lambda speaker: speaker != "Allison Smith")
+    assert {gallery.identify(path).speaker for path in examples.glob("allison/*-test*.opus")} == {None}
+
+
+def test_a_lone_speaker_is_named_also_under_two_names(examples, tmp_path, with_campplus):
+    gallery = enrolled(examples, tmp_path / "one.db", "campplus", lambda speaker: speaker == "Allison Smith")
+    spanish = examples / "allison/es-test1.opus"
+    assert gallery.identify(spanish).speaker == "Allison Smith"
+    assert gallery.identify(examples / "june/fr-test1.opus").speaker is None
+    gallery.enroll("A. Smith", *examples.glob("allison/en-test*.opus"))
+    assert gallery.identify(spanish).speaker in ("Allison Smith", "A. Smith")
