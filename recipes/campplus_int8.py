@@ -20,8 +20,8 @@ from samevoice.corpus.manifests import read_manifest
 from samevoice.corpus.recording import Recording
 from samevoice.encoders.campplus import checkpoint, float32, network
 from samevoice.encoders.campplus.store import STATISTICS
+from samevoice.encoders.front_ends import KaldiFrontEnd
 from samevoice.errors import AudioError
-from samevoice.features.fbank import fbank
 
 CLIPS = 400
 CONDITIONS = ["clean", "telephone", "clean", "microphone", "room", "clean", "noise", "codec"]
@@ -43,8 +43,7 @@ def features_of(recording: Recording, number: int) -> Array:
     samples = speech.samples[: len(speech.active) * FRAME]
     if number % 7 == 0:  # pauses of digital silence, as editors and noise gates leave them
         samples = samples * speech.active.repeat(FRAME)
-    features = fbank(samples)
-    return features - features.mean(axis=0)
+    return KaldiFrontEnd()(samples)
 
 
 def patches(site: str, tensor: Array, dilations: dict[str, int], rng: Generator) -> Array:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from samevoice.encoders.base import Encoder, Encoding
 from samevoice.encoders.campplus.encoder import Campplus
+from samevoice.encoders.foreign import Foreign
 from samevoice.encoders.runtime import check_device
 
 __all__ = ["Encoder", "Encoding", "open_encoder"]
@@ -12,4 +13,6 @@ __all__ = ["Encoder", "Encoding", "open_encoder"]
 def open_encoder(reference: str | Path, *, device: str = "cpu", precision: str = "int8") -> Encoder:
     """`reference` is "campplus" or an ONNX file. `precision` applies to campplus on a processor."""
     check_device(device)
-    return Campplus.installed(device, precision)
+    if reference == "campplus":
+        return Campplus.installed(device, precision)
+    return Foreign.from_file(Path(reference), device)

@@ -1,7 +1,59 @@
-"""Installs the models that do not come in the wheel."""
+"""Installs campplus, the one ready model that does not come in the wheel."""
 
-from samevoice.encoders.campplus.checkpoint import checkpoint_path
+import hashlib
+from pathlib import Path
+
+from samevoice.encoders.campplus import checkpoint
+from samevoice.encoders.campplus.encoder import PRECISIONS
+from samevoice.encoders.campplus.store import StoredGraph
+from samevoice.errors import ModelError
+from samevoice.files import atomic
+from samevoice.progress import track
+
+_CHUNK = 2**18
+_TIMEOUT_SECONDS = 60  # of silence from the server
 
 
 def is_installed(name: str) -> bool:
-    return name == "builtin" or (name == "campplus" and checkpoint_path().is_file())
+    return name == "builtin" or (name == "campplus" and checkpoint.checkpoint_path().is_file())
+
+
+def pull_campplus(url: str | None = None) -> Path:
+    """Download the checkpoint, from its makers or from `url`, unless it is there already; build its graphs."""
+    path = checkpoint.checkpoint_path()
+    fetch(url or checkpoint.URL, path, checkpoint.SIZE, checkpoint.SHA256)
+    for precision in PRECISIONS:
+        StoredGraph(path, precision).read()
+    return path
+
+
+def fetch(url: str, target: Path, size: int, sha256: str) -> None:
+    """Make `target` the file with this hash. It is either left as it was, or whole."""
+    if target.is_file():
+        with target.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
+                return
+    # Held in memory until it is checked, so an interrupted download leaves nothing behind.
+    content = _download(url, size)
+    if len(content) < size:
+        raise ModelError(f"{url}: sent {len(content):,} of {size:,} bytes; nothing was installed")
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise ModelError(f"{url}: sent a file with the wrong hash; nothing was installed")
+    with atomic(target) as draft:
+        draft.write_bytes(content)
+
+
+def _download(url: str, size: int) -> bytes:
+    """At most a chunk more than `size`, however much the server sends."""
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+            chunks = size // _CHUNK + 1
+            return b"".join(response.read(_CHUNK) for _ in track(range(chunks), "Downloading", chunks))
+    except (OSError, HTTPException, ValueError) as error:
+        raise ModelError(
+            f"{url}: cannot be downloaded ({getattr(error, 'reason', error)}); "
+            f"you can also put the file at {checkpoint.checkpoint_path()} yourself"
+        ) from None

@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+from samevoice.cli import options
+from samevoice.cli.terminal import notice, report_error
+
+
+def embed(
+    output: Annotated[Path, Option(dir_okay=False, help="The .npz file to write.")],
+    files: Annotated[
+        list[str] | None, Argument(metavar="FILE...", help="Recordings; - reads standard input.")
+    ] = None,
+    manifest: Annotated[Path | None, Option(help="A list of recordings, in place of the files.")] = None,
+    model: options.ModelOption = None,
+    channel: options.Channel = None,
+    start: options.Start = 0,
+    end: options.End = None,
+    scheduler: options.Scheduler = None,
+    device: options.Device = "cpu",
+    precision: options.Precision = "int8",
+) -> None:
+    """Write a vector for each recording: the arrays `paths` and `embeddings` of an .npz file."""
+    if (manifest is None) != bool(files) or (manifest and (start or end is not None)):
+        raise BadParameter("give either files, or --manifest LIST without --start and --end")
+    # `--output *.wav` would otherwise overwrite the first recording.
+    if output.suffix.lower() != ".npz":
+        raise BadParameter("must end in .npz", param_hint="--output")
+
+    from dataclasses import replace
+
+    from samevoice.cli.models import choose_model
+    from samevoice.cluster import connected
+    from samevoice.models import embedding, ready
+
+    recordings, ids = options.audio_of(files or [], channel, start, end), None
+    if manifest is not None:
+        from samevoice.corpus.manifests import read_entries
+
+        entries = read_entries(manifest, need_speaker=False)
+        recordings = [replace(row.audio, channel=row.channel or channel) for _, row in entries]
+        ids = [name for name, _ in entries]
+    loaded = ready.load_model(choose_model(model), device=device, precision=precision)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with connected(scheduler):
+        result = embedding.embed(recordings, loaded, ids=ids)
+    for error in result.errors:
+        report_error(error)
+    if len(result.vectors):
+        result.save(output)
+        notice(f"wrote {len(result.vectors)} of {len(recordings)} recordings to {output}")
+    if result.errors:
+        raise Exit(1)
