@@ -19,7 +19,7 @@ def is_installed(name: str) -> bool:
 
 
 def pull_campplus(url: str | None = None) -> Path:
-    """Download the checkpoint, from its makers or from `url`, unless it is there already; build its graphs."""
+    """Download the checkpoint from its makers or from `url`, unless it is there, and build its graphs."""
     path = checkpoint.checkpoint_path()
     fetch(url or checkpoint.URL, path, checkpoint.SIZE, checkpoint.SHA256)
     for precision in PRECISIONS:
