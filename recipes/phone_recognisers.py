@@ -52,7 +52,9 @@ def errors(recogniser: Recogniser, utterance: Utterance) -> list[float]:
     frames = phone_frames(speech)
     segments = PhoneAnalyser({"": recogniser}).segments(speech)
     labels = [recogniser.inventory.phones.index(phone) for phone, _ in groupby(one.phone for one in segments)]
-    decoded = map(models_on, (recogniser.decode(recogniser.emissions(frames)), recogniser.recognise(frames)))
+    decoded = map(
+        models_on, (recogniser.decode(recogniser.emissions(frames)), recogniser.recognise(frames).path)
+    )
     spoken, *heard = (
         [one for one in models if one != recogniser.pause] for models in (utterance.models, *decoded)
     )

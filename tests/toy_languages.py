@@ -1,7 +1,8 @@
 """Synthetic whispered speech in two made-up languages, with known phones and a planted language shift.
 
-A phone is noise through three resonances. Each speaker moves the resonances of each phone a little, and by
-a further amount of their own in each language. The languages share four phones and have four more each.
+A phone is noise through three resonances, which each speaker moves in a way of their own. The shift is the
+one that Akbacak and Hansen assume: the languages share four phones, which a speaker says nearly alike in
+both, and have four more each, which tell nothing of the speaker in the other language.
 """
 
 import wave
@@ -31,7 +32,7 @@ RESONANCES = {
     "l": (400, 1400, 5000),
 }
 PHONES = {"eo": tuple("aiuseoʃm"), "ia": tuple("aiusyæxl")}
-_SPEAKER_SPREAD, _LANGUAGE_SPREAD, _PHONE_SPREAD = 0.07, 0.05, 0.04
+_SPEAKER_SPREAD, _LANGUAGE_SPREAD, _PHONE_SPREAD = 0.07, 0.01, 0.04
 
 
 def _generator(*names):

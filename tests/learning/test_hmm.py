@@ -3,7 +3,7 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from samevoice.learning.hmm import STATES, align, decode, score_spans
+from samevoice.learning.hmm import STATES, align, decode
 
 
 def paths_through(models, frames):
@@ -47,16 +47,3 @@ def test_decoding_matches_viterbi_on_the_full_transition_matrix(seed):
         paths = [[*paths[before], state] for state, before in enumerate(reached.argmax(axis=0))]
         best = reached.max(axis=0) + emission.ravel()
     assert decode(emissions, transitions).tolist() == paths[best.argmax()]
-
-
-def test_span_scores_are_the_best_path_through_each_model():
-    emissions = np.random.default_rng(0).normal(size=(20, 2, STATES))
-    starts, ends = np.array([0, 3, 12]), np.array([3, 11, 17])
-    expected = [
-        [
-            max(total(emissions[start:end], path) for path in paths_through([model], end - start))
-            for model in (0, 1)
-        ]
-        for start, end in zip(starts, ends, strict=True)
-    ]
-    np.testing.assert_allclose(score_spans(emissions, starts, ends), expected, rtol=1e-5)

@@ -67,6 +67,9 @@ class LanguageIdentifier:
             partial(_token_fits, Bank.of(list(mixtures.values()))), (one[0] for one in held_out)
         )
         rows = [(fit, *one[1:]) for fits, one in zip(tokens, held_out, strict=True) for fit in fits]
+        for language in mixtures:
+            if len({source for _, label, source in rows if label == language}) < 2:
+                raise ModelError(f"too few of the recordings in {language!r} hold usable speech")
         vectors, labels, sources = zip(*rows, strict=True)
         return cls(mixtures, Classifier.fit(np.array(vectors), labels, sources))
 

@@ -14,7 +14,7 @@ import numpy as np
 from samevoice.arrays import Array
 from samevoice.language.transcription import articulation, sounds
 
-_MIN_COUNT = 15
+_MIN_COUNT = 5
 _MIN_SHARE = 0.001
 
 

@@ -6,10 +6,11 @@ the Gaussians are doubled as the alignments improve. Any other starts from a don
 """
 
 import operator
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,8 @@ from samevoice.progress import track
 # Gaussians in a state, passes, and the most utterances that those passes use.
 _FLAT_SCHEDULE = ((1, 6, 600), (2, 2, 600), (4, 2, 1000), (8, 3, 2000), (16, 4, 20_000))
 _BOOTSTRAP_PASSES = 6
+_DONOR = "en"
+_FOREIGN_RECORDINGS = 100
 _MIN_PHONES = 5
 _MAX_FRAMES = 6000  # alignment takes time and memory as the square of an utterance's length
 _BATCH_CELLS = 200_000  # the sum over a batch of its squared transcript lengths
@@ -71,7 +74,7 @@ def recognisers_for(background: Sequence[Recording], languages: Sequence[str]) -
     return {
         language: shipped(language)
         if language in ready
-        else train_recogniser(background, language, shipped("en"))
+        else train_recogniser(background, language, shipped(_DONOR))
         for language in sorted(set(languages))
     }
 
@@ -86,7 +89,9 @@ def train_recogniser(recordings: Sequence[Recording], language: str, donor: Reco
     if len(phones) < _MIN_PHONES:
         raise ModelError(f"the transcripts in {language!r} are too few to train a phone recogniser")
     inventory = Inventory.of(phones)
-    return fit_recogniser(list(map(Utterance, transcribed, spell(spoken, inventory))), inventory, donor)
+    recogniser = fit_recogniser(list(map(Utterance, transcribed, spell(spoken, inventory))), inventory, donor)
+    foreign = [one for one in recordings if one.language not in (None, language, _DONOR)]
+    return _levelled(recogniser, donor, foreign) if donor else recogniser
 
 
 def fit_recogniser(utterances: list[Utterance], inventory: Inventory, donor: Recogniser | None) -> Recogniser:
@@ -119,11 +124,26 @@ def _from_flat(utterances: list[Utterance], inventory: Inventory) -> Recogniser:
 def _bootstrapped(utterances: list[Utterance], inventory: Inventory, donor: Recogniser) -> Recogniser:
     nearest = np.append(inventory.mapping(donor.inventory), donor.pause)
     states = _states(nearest)
-    copied = (part[:, states] for part in (donor.weights, donor.means, donor.variances))
-    recogniser = prior = Recogniser(inventory, *copied, bigram=donor.bigram[np.ix_(nearest, nearest)])
+    copied = donor.weights[:, states], donor.means[:, states], donor.variances[:, states]
+    recogniser = prior = Recogniser(inventory, *copied, donor.bigram[np.ix_(nearest, nearest)])
     for _ in track(range(_BOOTSTRAP_PASSES), "Phone recogniser", _BOOTSTRAP_PASSES):
         recogniser = _estimated(_count(recogniser, utterances), prior)
     return recogniser
+
+
+def _levelled(recogniser: Recogniser, donor: Recogniser, foreign: Sequence[Recording]) -> Recogniser:
+    """A recogniser trained on little speech scores all speech low. Measure that, to remove it."""
+    languages = defaultdict(list)
+    for recording in foreign:
+        languages[recording.language].append(recording)
+    in_turn = (one for row in zip_longest(*languages.values()) for one in row if one)
+    leads = parallel.run(partial(_lead, recogniser, donor), islice(in_turn, _FOREIGN_RECORDINGS))
+    return replace(recogniser, head_start=float(np.median(np.array(list(leads) or [0]))))
+
+
+def _lead(recogniser: Recogniser, donor: Recogniser, recording: Recording) -> float:
+    frames = normalised(features_of(recording, FEATURES, pauses=True)[:_MAX_FRAMES])
+    return float(np.mean(recogniser.recognise(frames).scores - donor.recognise(frames).scores))
 
 
 def _doubled(recogniser: Recogniser) -> Recogniser:
@@ -152,7 +172,8 @@ def _estimated(counts: _Counts, prior: Recogniser) -> Recogniser:
         np.maximum(variances, _VARIANCE_FLOOR),
         np.log(pairs / pairs.sum(axis=1, keepdims=True)),
     )
-    return Recogniser(prior.inventory, *(part.astype(np.float32) for part in estimates))
+    weights, means, variances, bigram = (part.astype(np.float32) for part in estimates)
+    return Recogniser(prior.inventory, weights, means, variances, bigram)
 
 
 def _count(recogniser: Recogniser, utterances: Sequence[Utterance]) -> _Counts:

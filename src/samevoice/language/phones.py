@@ -1,12 +1,12 @@
 """The phones in a recording, and how near each lies to each language. PR-norm's weights come from these.
 
-Every recogniser is adapted to the recording and scores every segment, giving fit[i, L, p]: the mean
-log-likelihood per frame of segment i under phone p of language L. The recogniser that fits the whole best
-names the phones, with q[i, p] the share of segment i that its Viterbi path spends in p. Then
+Every recogniser is adapted to the recording and decodes it. fit[i, L] is the score per frame of language L's
+path within segment i, and q[i, L, p] the share of the segment that it spends in phone p. The language S that
+fits the whole best names the phones. Then
 
-    acoustic[i, L]   = max over all languages and phones of fit[i] - max_p fit[i, L, p]
-    linguistic[i, L] = sum_p q[i, p] * d / (1 + d)
-    pause[i]         = q[i, pause]
+    acoustic[i, L]   = (the largest of fit[i]) - fit[i, L]
+    linguistic[i, L] = sum_p q[i, S, p] * d / (1 + d)
+    pause[i]         = q[i, S, pause]
 
 where d is the number of articulatory features that part p from the nearest phone of L: 0 if L shares it.
 """
@@ -25,7 +25,7 @@ from samevoice.audio.detection import runs
 from samevoice.errors import ModelError
 from samevoice.language.recogniser import STATIC, Recogniser, phone_frames, shipped, shipped_languages
 from samevoice.language.segments import Segment, segment
-from samevoice.learning.hmm import STATES, score_spans
+from samevoice.learning.hmm import STATES
 
 # How strongly each distance lowers a weight before any tuning; `systems.pr_norm` has the formula.
 STRENGTHS = {"acoustic": 0.5, "linguistic": 1.0, "pause": 1.0, "unseen": 1.0}
@@ -40,8 +40,7 @@ class Analysis(NamedTuple):
     starts: Array  # frames
     ends: Array
     spoken: Array  # the index of the recogniser that names the segment
-    named: Array  # the model that it names
-    phones: Array  # (segments, languages) the model of each recogniser that fits best
+    phones: Array  # (segments, languages) the model that each recogniser hears
     acoustic: Array  # (segments, languages)
     linguistic: Array  # (segments, languages)
     pause: Array
@@ -81,7 +80,7 @@ class PhoneAnalyser:
         weights = np.exp(-distances - strengths["pause"] * found.pause[:, None]).tolist()
         recognisers, segments = list(self.recognisers.values()), []
         for row, spoken in enumerate(found.spoken):
-            if (phone := found.named[row]) != recognisers[spoken].pause:
+            if (phone := found.phones[row, spoken]) != recognisers[spoken].pause:
                 start, end = (int(frames[row]) * FRAME / RATE for frames in (found.starts, found.ends))
                 by_language = dict(zip(self.languages, weights[row], strict=True))
                 symbol = recognisers[spoken].inventory.phones[phone]
@@ -93,7 +92,7 @@ class PhoneAnalyser:
         active = np.zeros(len(speech.active), bool)
         for first, block in _blocks(speech):
             frames = phone_frames(block)
-            votes = [one.recognise(frames) // STATES != one.pause for one in self.recognisers.values()]
+            votes = [one.recognise(frames).path // STATES != one.pause for one in self.recognisers.values()]
             active[first : first + len(frames)] = np.mean(votes, axis=0) >= 0.5
         for (_, end), (start, _) in pairwise(runs(active)):
             active[end:start] = start - end < _MIN_PAUSE_FRAMES
@@ -121,27 +120,28 @@ class PhoneAnalyser:
     def _analyse(self, speech: Speech, first: int, language: str | None) -> Analysis:
         frames = phone_frames(speech)
         starts, ends = segment(frames[:, :STATIC], speech.active)
-        lengths = (ends - starts).astype(np.float32)
-        recognisers = list(self.recognisers.values())
-        emissions = [recogniser.adapted(frames).emissions(frames) for recogniser in recognisers]
-        fits = [score_spans(one, starts, ends) / lengths[:, None] for one in emissions]
-        best = np.column_stack([fit.max(axis=1) for fit in fits])
-        spoken = self.languages.index(language) if language else int((lengths @ best).argmax())
-        path = recognisers[spoken].decode(emissions[spoken]) // STATES
-        spent = np.zeros((1 + len(path), 1 + recognisers[spoken].pause), np.float32)
-        spent[1 + np.arange(len(path)), path] = 1
-        spent = spent.cumsum(axis=0)
-        shares = (spent[ends] - spent[starts]) / lengths[:, None]
+        fits, shares = [], []
+        for recogniser in self.recognisers.values():
+            path, scores = recogniser.recognise(frames)
+            fits.append(_segment_means(scores[:, None], starts, ends))
+            shares.append(_segment_means(np.eye(1 + recogniser.pause)[path // STATES], starts, ends))
+        fit = np.hstack(fits)
+        spoken = self.languages.index(language) if language else int(((ends - starts) @ fit).argmax())
         return Analysis(
             first + starts,
             first + ends,
             np.full(len(starts), spoken),
-            shares.argmax(axis=1),
-            np.column_stack([fit.argmax(axis=1) for fit in fits]),
-            best.max(axis=1, keepdims=True) - best,
-            shares[:, :-1] @ self._foreignness[spoken],
-            shares[:, -1],
+            np.column_stack([share.argmax(axis=1) for share in shares]),
+            fit.max(axis=1, keepdims=True) - fit,
+            shares[spoken][:, :-1] @ self._foreignness[spoken],
+            shares[spoken][:, -1],
         )
+
+
+def _segment_means(values: Array, starts: Array, ends: Array) -> Array:
+    sums = np.pad(values, ((1, 0), (0, 0))).cumsum(axis=0, dtype=np.float64)
+    means: Array = ((sums[ends] - sums[starts]) / (ends - starts)[:, None]).astype(np.float32)
+    return means
 
 
 def _blocks(speech: Speech) -> list[tuple[int, Speech]]:

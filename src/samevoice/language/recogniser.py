@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,6 +23,11 @@ _BIGRAM_WEIGHT = 6
 _MLLR_PRIOR = 2000
 
 
+class Recognised(NamedTuple):
+    path: Array  # (frames,) states
+    scores: Array  # (frames,) comparable between recognisers
+
+
 @dataclass(frozen=True, eq=False)
 class Recogniser:
     """The models are numbered as the inventory's phones are, and the pause is the last."""
@@ -32,6 +37,7 @@ class Recogniser:
     means: Array  # (components, states, dimensions)
     variances: Array  # (components, states, dimensions)
     bigram: Array  # (models, models) log P(column follows row)
+    head_start: float = 0  # its lead over its donor, per frame, on languages foreign to both
 
     @property
     def pause(self) -> int:
@@ -58,9 +64,14 @@ class Recogniser:
         transform = mllr.estimate_transform(frames, self.means[chosen], self.variances[chosen], _MLLR_PRIOR)
         return replace(self, means=mllr.transform_means(transform, self.means))
 
-    def recognise(self, frames: Array) -> Array:
-        """(frames,) the best path of states, after adaptation."""
-        return self.decode(self.adapted(frames).emissions(frames))
+    def recognise(self, frames: Array) -> Recognised:
+        """The best path after adaptation. Its bigram score is spread evenly over the frames."""
+        emissions = self.adapted(frames).emissions(frames)
+        path = self.decode(emissions)
+        models = models_on(path)
+        bigram = _BIGRAM_WEIGHT * self.bigram[models[:-1], models[1:]].sum() / len(frames)
+        acoustic = emissions.reshape(len(frames), -1)[np.arange(len(frames)), path]
+        return Recognised(path, acoustic + bigram - self.head_start)
 
     def arrays(self) -> Arrays:
         return {
@@ -70,13 +81,16 @@ class Recogniser:
             "means": self.means.astype(np.float16),
             "variances": self.variances.astype(np.float16),
             "bigram": self.bigram,
+            "head_start": np.array(self.head_start),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         inventory = Inventory(tuple(arrays["phones"].tolist()), arrays["features"])
-        names = ("weights", "means", "variances", "bigram")
-        return cls(inventory, *(arrays[name].astype(np.float32) for name in names))
+        parts = {
+            name: arrays[name].astype(np.float32) for name in ("weights", "means", "variances", "bigram")
+        }
+        return cls(inventory, **parts, head_start=float(arrays["head_start"]))
 
 
 def shipped_languages() -> list[str]:

@@ -41,7 +41,7 @@ def align(emissions: Sequence[Array], optional: Sequence[Array]) -> list[Array]:
         np.greater(leap, near, out=jumped[frame])
         np.add(np.maximum(near, leap), emission, out=stay)
         best[:, jump - 1] = -np.inf
-        for number in np.flatnonzero(frames == frame + 1):
+        for number in np.flatnonzero(frames == frame + 1).tolist():
             if optional[number][-1] and stay[number, states[number] - STATES] > stay[number, states[number]]:
                 states[number] -= STATES
 
@@ -77,19 +77,3 @@ def decode(emissions: Array, transitions: Array) -> Array:
             if state < 0:
                 state, model = STATES - 1, int((best[frame, -1] + transitions[:, model]).argmax())
     return path
-
-
-def score_spans(emissions: Array, starts: Array, ends: Array) -> Array:
-    """(spans, models): the log-likelihood of the best path through each model alone, over each span.
-
-    `emissions` is (frames, models, STATES). A span has at least STATES frames.
-    """
-    order = np.argsort(starts - ends)  # longest first, so that the unfinished spans are a slice
-    firsts, lengths = starts[order], (ends - starts)[order]
-    best = np.full((len(order), emissions.shape[1], 1 + STATES), -np.inf, np.float32)
-    best[..., 0] = 0
-    for step in range(lengths.max(initial=0)):
-        going = best[: np.count_nonzero(lengths > step)]
-        going[..., 1:] = np.maximum(going[..., :-1], going[..., 1:]) + emissions[firsts[: len(going)] + step]
-        going[..., 0] = -np.inf
-    return best[np.argsort(order), :, -1]

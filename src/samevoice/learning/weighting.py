@@ -15,7 +15,9 @@ import numpy as np
 from samevoice.arrays import Array
 
 _PRIOR_PRECISION = 4.0
-_MAX_LOG_WEIGHT = 4.0
+_LOG_SCALES = (-3, 5)
+_BIASES = (-4, 4)
+_MAX_STRENGTH = 4
 _MAX_EXPONENT = 30  # so that no speaker's weights all round to zero
 
 
@@ -42,7 +44,9 @@ def fit_weights(
     from scipy.optimize import minimize
 
     start = np.concatenate([[np.log(3)], np.zeros(groups.shape[1]), strengths])
-    bounds = [(-3, 5)] + [(-_MAX_LOG_WEIGHT, _MAX_LOG_WEIGHT)] * groups.shape[1] + [(0, 4)] * len(strengths)
+    # Development speakers who keep to one language cannot show what a distance is for, so none may vanish.
+    allowed = [(strength / 2, _MAX_STRENGTH) for strength in strengths]
+    bounds = [_LOG_SCALES, *[_BIASES] * groups.shape[1], *allowed]
 
     def penalised(parameters: Array) -> tuple[float, Array]:
         loss, gradient = identification_loss(parameters, tests, truth, firsts, groups)

@@ -8,7 +8,7 @@ which changes no ranking, and lets scores be compared across tests, calibrated, 
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -25,10 +25,12 @@ from samevoice.learning.mixture_training import fit_mixture
 from samevoice.systems.base import Enrolled, Options, Settings, System
 
 _COMPONENTS = 32
+_SMOOTHING = 0.2
 _BACKGROUND_COMPONENTS = 256
 _FRAMES_PER_COMPONENT = 20  # a short enrolment gets fewer components
 _SPANS_AT_ONCE = 256
 _SPAN_FRAMES = 100
+_SETTINGS = ("features", "components", "smoothing", "seed")
 
 
 class Speakers(NamedTuple):
@@ -43,6 +45,7 @@ class Speakers(NamedTuple):
 class FlatSystem(System[Speakers]):
     features: str
     components: int
+    smoothing: float  # the share of a speaker's overall variance that is added to every component's
     seed: int
     background: Mixture
 
@@ -51,7 +54,7 @@ class FlatSystem(System[Speakers]):
         features = options.features or cepstra.DEFAULT
         recordings = in_languages(background, options.languages)
         mixture = background_mixture(recordings, features, _BACKGROUND_COMPONENTS, options.seed)
-        return cls(features, options.components or _COMPONENTS, options.seed, mixture)
+        return cls(features, options.components or _COMPONENTS, _SMOOTHING, options.seed, mixture)
 
     def represent(self, speech: Speech) -> Arrays:
         frames = cepstra.extract(speech, self.features)
@@ -81,13 +84,13 @@ class FlatSystem(System[Speakers]):
         return np.array(rows, np.float32).reshape(len(tests), len(voiceprints.firsts))
 
     def state(self) -> tuple[Settings, Arrays]:
-        settings = {"features": self.features, "components": self.components, "seed": self.seed}
+        settings = {name: getattr(self, name) for name in _SETTINGS}
         return settings, nest("background", self.background.arrays())
 
     @classmethod
     def from_state(cls, settings: Settings, arrays: Arrays) -> Self:
         background = Mixture(**unnest("background", arrays))
-        return cls(settings["features"], settings["components"], settings["seed"], background)
+        return cls(**{name: settings[name] for name in _SETTINGS}, background=background)
 
     @abstractmethod
     def _score(self, speakers: Speakers, test: Arrays) -> Array:
@@ -115,7 +118,9 @@ class FlatSystem(System[Speakers]):
     def _mixture(self, recordings: Sequence[Arrays]) -> Mixture:
         frames = np.concatenate([one["frames"] for one in recordings])
         components = min(self.components, max(1, len(frames) // _FRAMES_PER_COMPONENT))
-        return fit_mixture(frames, components, seed=self.seed)
+        mixture = fit_mixture(frames, components, seed=self.seed)
+        # Fitted to a few seconds, components are so narrow that any sound not heard then swamps a score.
+        return replace(mixture, variances=mixture.variances + self.smoothing * frames.var(axis=0))
 
 
 def _joined(parts: Sequence[Arrays]) -> Arrays:

@@ -4,6 +4,7 @@ LID-norm and PR-norm build on it by scaling those weights for each test or segme
 has the formula.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -14,6 +15,8 @@ from samevoice.arrays import Array, Arrays
 from samevoice.learning.weighting import Evidence, fit_weights, weighted_scores
 from samevoice.systems.base import Settings
 from samevoice.systems.flat import FlatSystem, Speakers
+
+_MIN_SPEAKERS = 5  # fewer show their own quirks, and not those of a language
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +30,10 @@ class Fusion(FlatSystem):
         speakers = self.stack(voiceprints)
         spoken = speakers.traits["language"]
         # Only a speaker with several mixtures shows how to weigh them.
-        fused = {str(one) for own in np.split(spoken, speakers.firsts[1:]) if len(own) > 1 for one in own}
-        languages = sorted(fused - {""})
+        fused = Counter(
+            str(one) for own in np.split(spoken, speakers.firsts[1:]) if len(own) > 1 for one in own
+        )
+        languages = sorted(one for one, count in fused.items() if one and count >= _MIN_SPEAKERS)
         evidence = [self._evidence(test, speakers) for test in tests]
         groups = spoken[:, None] == np.array(languages, str)
         biases, strengths = fit_weights(evidence, truth, speakers.firsts, groups, self._strengths)

@@ -6,7 +6,7 @@ The paper's formula has no biases and a strength of 1, which is where tuning sta
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -27,7 +27,7 @@ class LidNorm(Fusion):
 
     @classmethod
     def train(cls, background: Sequence[Recording], options: Options) -> Self:
-        fields = vars(Fusion.train(background, options)) | {"strengths": {"language": 1.0}}
+        fields = vars(replace(Fusion.train(background, options), strengths={"language": 1.0}))
         return cls(**fields, identifier=LanguageIdentifier.train(background, options.languages, options.seed))
 
     def represent(self, speech: Speech) -> Arrays:

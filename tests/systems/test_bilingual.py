@@ -1,0 +1,194 @@
+"""The five systems of the bilingual paper."""
+
+import json
+import pickle
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import toy_languages as toy
+from sklearn.mixture import GaussianMixture
+
+from samevoice.language.phones import STRENGTHS, PhoneAnalyser
+from samevoice.systems.base import Enrolled, Options
+from samevoice.systems.fusion import Fusion
+from samevoice.systems.gmm import Gmm
+from samevoice.systems.lid_norm import LidNorm
+from samevoice.systems.multistyle import Multistyle
+from samevoice.systems.pr_norm import PrNorm
+
+NAMES = ["gmm", "multistyle", "fusion", "lid-norm", "pr-norm"]
+SPEAKERS = 12
+BOTH = ("eo", "ia")
+
+
+@pytest.fixture(scope="module")
+def systems(tmp_path_factory):
+    folder = tmp_path_factory.getbasetemp()
+    trained = {
+        one.name: one.train(toy.background(folder), Options()) for one in (Gmm, Multistyle, Fusion, LidNorm)
+    }
+    fusion = replace(trained["fusion"], strengths=STRENGTHS)
+    return trained | {"pr-norm": PrNorm(**vars(fusion), analyser=PhoneAnalyser(toy.recognisers(folder)))}
+
+
+def enrol(system, speaker, *languages, words=8):
+    spoken = [toy.say(speaker, language, "enrol", words)[0] for language in languages]
+    return system.voiceprint(list(map(Enrolled, map(system.represent, spoken), languages)))
+
+
+def hear(system, speaker, language, take=0, words=3):
+    return system.represent(toy.say(speaker, language, take, words)[0])
+
+
+@cache
+def trials(system, enrolled, tested, takes):
+    voiceprints = [enrol(system, speaker, *enrolled) for speaker in range(SPEAKERS)]
+    said = [(speaker, language, take) for speaker in range(SPEAKERS) for language in tested for take in takes]
+    return [hear(system, *one) for one in said], voiceprints, np.array([one[0] for one in said])
+
+
+def accuracy(system, enrolled, tested, **changes):
+    tests, voiceprints, truth = trials(system, enrolled, tested, range(8 // len(tested)))
+    system = replace(system, **changes)
+    return np.mean(system.score(tests, system.stack(voiceprints)).argmax(axis=1) == truth)
+
+
+def test_normalisation_beats_fusion_under_a_planted_language_shift(systems):
+    errors = {name: 1 - accuracy(systems[name], BOTH, BOTH) for name in NAMES[2:]}
+    assert errors["fusion"] > 0.05
+    assert errors["lid-norm"] < errors["fusion"] / 2
+    assert errors["pr-norm"] < errors["fusion"] / 2
+
+
+def test_with_one_enrolled_language_only_pr_norm_helps(systems):
+    crossed = ("eo",), ("ia",)
+    baseline = accuracy(systems["fusion"], *crossed)
+    assert accuracy(systems["lid-norm"], *crossed) == baseline
+    assert accuracy(systems["pr-norm"], *crossed) > baseline + 0.1
+
+
+def test_phones_unseen_at_enrolment_are_weighed_down(systems):
+    system = systems["pr-norm"]
+    known = {phone for word in toy.say(0, "eo", "enrol", 1)[1] for phone in word}
+    speech = toy.say(0, "eo", 0, words=20)[0]
+    speaker, test = system.stack([enrol(system, 0, "eo", words=1)]), system.represent(speech)
+    unseen = system._distances(test, speaker.traits)["unseen"][:, 0]
+    phones = np.array([*toy.PHONES["eo"], "pause"])[test["phones"][:, 0]]
+    assert unseen[~np.isin(phones, list(known))].mean() > unseen[np.isin(phones, list(known))].mean() + 0.2
+    off, on = (replace(system, strengths={"unseen": one}).score([test], speaker)[0, 0] for one in (0, 2))
+    assert on > off + 0.3
+
+
+def mean_log_likelihood(frames, weights, means, variances):
+    mixture = GaussianMixture(len(weights), covariance_type="diag")
+    mixture.weights_, mixture.means_, mixture.precisions_cholesky_ = weights, means, variances**-0.5
+    return mixture.score(frames.astype(np.float64))
+
+
+def test_scores_follow_the_formulas(systems):
+    gmm, lid_norm = systems["gmm"], systems["lid-norm"]
+    test = hear(lid_norm, 0, "eo", words=30)
+    background = mean_log_likelihood(test["frames"], **gmm.background.arrays())
+    alone = [enrol(gmm, 1, language, words=20) for language in ("eo", "ia")]
+    assert alone[0]["means"].shape == (32, 19)
+    fits = [
+        mean_log_likelihood(test["frames"], one["weights"], one["means"], one["variances"]) for one in alone
+    ]
+    ratios = np.array(fits) - background
+
+    def score(system):
+        return system.score([test], system.stack([enrol(system, 1, "eo", "ia", words=20)]))[0, 0]
+
+    assert score(gmm) == pytest.approx(ratios.max(), abs=1e-3)
+    assert score(systems["fusion"]) == pytest.approx(ratios.mean(), abs=1e-3)
+    assert score(replace(systems["fusion"], biases={"ia": np.log(3)})) == pytest.approx(
+        ratios @ [0.25, 0.75], abs=1e-3
+    )
+    assert score(lid_norm) == pytest.approx(ratios @ test["posteriors"], abs=1e-3)
+
+
+def test_multistyle_pools_the_languages(systems):
+    assert enrol(systems["multistyle"], 0, "eo", "ia")["sizes"].shape == (1,)
+    assert enrol(systems["gmm"], 0, "eo", "ia")["sizes"].shape == (2,)
+
+
+def test_tuning_favours_the_language_of_the_development_tokens(systems):
+    fusion = systems["fusion"]
+    tuned = fusion.tuned(*trials(fusion, BOTH, ("ia",), range(10, 13)))
+    assert tuned.biases["ia"] > tuned.biases["eo"] + 1
+    assert accuracy(fusion, BOTH, ("ia",), biases=tuned.biases) > accuracy(fusion, BOTH, ("ia",)) + 0.05
+    assert fusion.biases == {}
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("label", [None, "kn"])
+def test_enrolments_need_no_known_language(systems, name, label):
+    system = systems[name]
+    voiceprints = [
+        system.voiceprint([Enrolled(hear(system, one, "eo", "enrol", 20), label)]) for one in range(3)
+    ]
+    scores = system.score([hear(system, one, "eo", words=12) for one in range(3)], system.stack(voiceprints))
+    assert scores.argmax(axis=1).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("name", ["lid-norm", "pr-norm"])
+def test_an_unknown_label_gives_way_to_the_language_heard(systems, name):
+    system = systems[name]
+    profile = system.voiceprint([Enrolled(hear(system, 0, "ia", words=8), "kn")])["traits.profile"]
+    assert profile[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_score_depends_on_its_own_pair_and_survives_storage(systems, name):
+    system = systems[name]
+    tests = [hear(system, 0, "eo"), hear(system, 1, "ia")]
+    voiceprints = [enrol(system, 0, "eo", "ia"), enrol(system, 1, "ia", words=1), enrol(system, 2, "eo")]
+    system = system.tuned(tests, voiceprints, np.array([0, 1]))
+    scores = system.score(tests, system.stack(voiceprints))
+    assert np.isfinite(scores).all()
+
+    settings, arrays = system.state()
+    again = pickle.loads(pickle.dumps(type(system).from_state(json.loads(json.dumps(settings)), arrays)))
+    for column, voiceprint in enumerate(voiceprints):
+        alone = again.score([hear(again, 1, "ia")], again.stack([voiceprint]))
+        assert alone[0, 0] == pytest.approx(scores[1, column], rel=1e-4, abs=1e-4)
+
+
+def test_lid_norm_names_the_language(systems):
+    system = systems["lid-norm"]
+    assert [system.language(hear(system, 0, one, words=6)) for one in ("eo", "ia")] == list(BOTH)
+
+
+def test_shared_phones_weigh_more_and_more_evenly(systems):
+    segments = systems["pr-norm"].explain(toy.say(0, "ia", 0, words=20)[0])
+    shared, own = (
+        np.mean([[one.weights["eo"], one.weights["ia"]] for one in segments if one.phone in phones], axis=0)
+        for phones in ("aius", "yæxl")
+    )
+    assert shared.sum() > own.sum()
+    assert shared[0] > 2 * own[0]
+    assert own[1] > 2 * own[0]
+
+
+@pytest.mark.parametrize("name", ["lid-norm", "pr-norm"])
+def test_train_enrol_and_identify_from_the_command_line(samevoice, tmp_path_factory, tmp_path, name):
+    recordings = toy.background(tmp_path_factory.getbasetemp())
+    rows = [f"{one.path},{one.speaker},{one.language}" for one in recordings if int(one.speaker[2:]) < 6]
+    (tmp_path / "list.csv").write_text("\n".join(["path,speaker,language", *rows]))
+    model, gallery = tmp_path / "model", tmp_path / "gallery"
+    assert samevoice("train", name, "--manifest", tmp_path / "list.csv", "--output", model).status == 0
+
+    def clip(speaker, language, take):
+        return toy.write(
+            tmp_path / f"{speaker}{language}{take}.wav", toy.say(speaker, language, take, 12)[0].pcm
+        )
+
+    for speaker, labels in [("ana", ["--language", "eo"]), ("bo", [])]:
+        enrolled = samevoice(
+            "enroll", gallery, "--speaker", speaker, "--model", model, *labels, clip(speaker, "eo", 0)
+        )
+        assert enrolled.status == 0, enrolled.err
+    found = samevoice("identify", gallery, clip("ana", "eo", 1), clip("bo", "eo", 1), "--json")
+    assert [json.loads(line)["candidates"][0]["speaker"] for line in found.out.splitlines()] == ["ana", "bo"]
