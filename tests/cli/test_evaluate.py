@@ -17,8 +17,8 @@ def test_a_system_needs_no_background_and_differences_are_paired(samevoice, exam
     assert (gmm["system"], builtin["system"], gmm["tokens"]) == ("gmm", "builtin", builtin["tokens"])
     assert found["summaries"][0]["accuracy_same"] > 80
     (gain,) = (row for row in found["differences"] if row["test"] == "es")
-    assert gain["cllr"] == pytest.approx(builtin["cllr"] - gmm["cllr"], abs=1e-3)
-    assert gain["intervals"]["cllr"][0] <= gain["cllr"] <= gain["intervals"]["cllr"][1]
+    assert gain["eer"] == pytest.approx(builtin["eer"] - gmm["eer"], abs=1e-3)
+    assert gain["intervals"]["eer"][0] <= gain["eer"] <= gain["intervals"]["eer"][1]
 
 
 def test_the_report_stands_alone_and_names_stay_text(samevoice, examples, tmp_path):

@@ -8,7 +8,9 @@ import soundfile
 from scipy.spatial.distance import cosine
 
 from samevoice.audio import RATE, Audio
+from samevoice.audio.channels import degrade
 from samevoice.corpus.manifests import read_manifest
+from samevoice.corpus.recording import Recording
 from samevoice.evaluation import metrics
 from samevoice.models.ready import load_model
 
@@ -58,6 +60,9 @@ def test_audio_is_scored_pair_by_pair(samevoice, examples, clips, tmp_path, dens
 
 
 def test_an_archive_from_embed_goes_through_the_whole_model(samevoice, with_campplus, clips, tmp_path):
+    call = tmp_path / "call.wav"
+    soundfile.write(call, degrade(next(iter(clips.values())).speech(), "telephone").pcm, RATE)
+    clips = clips | {"call.wav": Recording(call)}
     archive, pairs = tmp_path / "x.npz", list(product(clips, repeat=2))
     assert samevoice("embed", *(one.path for one in clips.values()), "--output", archive).status == 0
     printed = samevoice("score", voxceleb(tmp_path, pairs), "--embeddings", archive)

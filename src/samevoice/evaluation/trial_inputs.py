@@ -1,11 +1,14 @@
 """Finds what a trial list names: in an archive from `embed`, or as audio."""
 
-from collections.abc import Collection, Mapping, Sequence
+import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Self
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -22,7 +25,8 @@ from samevoice.models.model import Model, Representation
 from samevoice.progress import track
 from samevoice.systems.embedding import Embedding
 
-_PER_RECORDING = ("paths", "embeddings", "ids", "summaries", "seconds", "bandwidths")
+_PER_RECORDING = ("paths", "embeddings", "ids", "seconds", "bandwidths")
+_ORIGIN = ("model", "fingerprint", "identity")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +38,9 @@ class Archive:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
-                arrays = dict(stored)
-        except (BadZipFile, EOFError, ValueError) as error:
-            raise ListError(f"{path}: not an npz archive of plain arrays ({error})") from None
+        with _damage_reported(path), path.open("rb") as file:
+            stored = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            arrays = {name: stored[name] for name in (*_PER_RECORDING, *_ORIGIN) if name in stored}
         if not {"paths", "embeddings"} <= arrays.keys():
             raise ListError(
                 f"{path}: needs the arrays 'paths' and 'embeddings', as samevoice embed writes them"
@@ -67,17 +69,41 @@ class Archive:
             raise ListError(
                 f"{self.path}: has no separate side {other.side} of {other.name}; score the audio"
             )
-        return [self._representation(rows[one.name], model) for one in segments]
+        wanted = set(rows.values())
+        seen = {
+            row: self._representation(row, summary, model)
+            for row, summary in enumerate(self._summaries())
+            if row in wanted
+        }
+        return [seen[rows[one.name]] for one in segments]
 
-    def _representation(self, row: int, model: Model | None) -> Representation:
+    def _representation(self, row: int, summary: Arrays, model: Model | None) -> Representation:
         arrays = {"embedding": self.arrays["embeddings"][row]}
         if model is None:
             return Representation(arrays, 0, RATE / 2)
         seconds, bandwidth = self.arrays["seconds"][row], self.arrays["bandwidths"][row]
-        arrays["seconds"] = seconds
-        if "summaries" in self.arrays and self.arrays["summaries"].size:
-            arrays["summary"] = self.arrays["summaries"][row]
-        return model.identified(Representation(arrays, float(seconds), float(bandwidth)))
+        arrays |= {"seconds": seconds, "bandwidth": bandwidth}
+        told = model.identified(Representation(arrays | summary, float(seconds), float(bandwidth)))
+        return Representation(arrays, told.seconds, told.bandwidth, told.languages)
+
+    def _summaries(self) -> Iterator[Arrays]:
+        """Each row's `summary`, if it has one. They dwarf the embeddings, so they are never all held."""
+        count = len(self.arrays["paths"])
+        with _damage_reported(self.path), ZipFile(self.path) as archive:
+            if "summaries.npy" not in archive.namelist():
+                yield from repeat({}, count)
+                return
+            with archive.open("summaries.npy") as file:
+                np.lib.format.read_magic(file)
+                (rows, size), by_column, dtype = np.lib.format.read_array_header_1_0(file)
+                if rows != count or by_column:
+                    raise ListError(f"{self.path}: must hold one row in 'summaries' for each of 'paths'")
+                for _ in range(count):
+                    yield (
+                        {"summary": np.frombuffer(file.read(size * dtype.itemsize), dtype, size)}
+                        if size
+                        else {}
+                    )
 
     def _check_made_by(self, model: Model) -> None:
         if not {"model", "fingerprint", "seconds", "bandwidths"} <= self.arrays.keys():
@@ -91,6 +117,14 @@ class Archive:
             raise ModelError(
                 f"{self.path}: was made by another model or version than {model.name}; embed again"
             )
+
+
+@contextmanager
+def _damage_reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (BadZipFile, EOFError, ValueError, zlib.error) as error:
+        raise ListError(f"{path}: not an npz archive of plain arrays ({error})") from None
 
 
 def represent_audio(

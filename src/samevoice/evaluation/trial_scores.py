@@ -1,6 +1,7 @@
 """Scores a trial list. As the rules of such lists demand, each score depends on its own pair alone."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -41,7 +42,7 @@ def score_trials(
     tests = [seen[one] for one in trials.tests]
     if model is None:
         means = np.array([_directions([seen[one] for one in group]).mean(axis=0) for group in groups])
-        return _products(unit_length(means), _directions(tests), trials)
+        return _products(unit_length(means)[None], _directions(tests), np.zeros(len(tests), int), trials)
     voiceprints = [model.voiceprint([(seen[one], None) for one in group]) for group in groups]
     if isinstance(model.system, Embedding):
         return _by_pairs(model, model.system, voiceprints, tests, trials)
@@ -72,10 +73,11 @@ def _chunks(trials: TrialList) -> Iterator[tuple[slice, Array, Array]]:
         yield rows, trials.enrolment_of[rows], trials.test_of[rows]
 
 
-def _products(enrolled: Array, tests: Array, trials: TrialList) -> Array:
+def _products(enrolled: Array, tests: Array, bands: Array, trials: TrialList) -> Array:
+    """`enrolled` is (bands, enrolments, dimensions), and each test meets the vectors of its own band."""
     scores = np.empty(len(trials.test_of), np.float32)
     for rows, enrolment, test in _chunks(trials):
-        scores[rows] = np.einsum("ij,ij->i", enrolled[enrolment], tests[test])
+        scores[rows] = np.einsum("ij,ij->i", enrolled[bands[test], enrolment], tests[test])
     return scores
 
 
@@ -87,8 +89,9 @@ def _by_pairs(
     trials: TrialList,
 ) -> Array:
     """A long list names a tiny share of all pairs, so only those are computed."""
-    roster, quality = model.roster(voiceprints), quality_of(tests)
-    scores = _products(roster.stack, system.whitened([one.arrays for one in tests]), trials)
+    roster, quality = model.roster(voiceprints), replace(quality_of(tests), cohort=np.zeros(len(tests), str))
+    arrays = [one.arrays for one in tests]
+    scores = _products(roster.stack, system.whitened(arrays), system.bands(arrays), trials)
     if model.calibration is not None:
         for rows, enrolment, test in _chunks(trials):
             scores[rows] = model.calibration.apply_pairs(

@@ -1,0 +1,108 @@
+"""`samevoice score` on four million trials, beside loops that score one pair at a time.
+
+The embeddings are synthetic, and the trials are random pairs of 60,000 recordings: the sparse kind of list,
+which no matrix product helps. Ours is the whole command, with the model's back end and calibration, the
+score file and the metrics. The loops give bare cosines and no metrics, and are timed on the first trials.
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+EXAMPLE = Path(__file__).parent.parent / "examples/allison/en-test1.opus"
+SAMEVOICE = [sys.executable, "-m", "samevoice"]
+PER_SPEAKER = 20
+
+
+def write_inputs(folder, model, recordings, trials):
+    archive = folder / "embeddings.npz"
+    subprocess.run(
+        [*SAMEVOICE, "embed", EXAMPLE, "--model", model, "--output", archive], check=True, capture_output=True
+    )
+    real = dict(np.load(archive))
+    rng = np.random.default_rng(0)
+    speakers = np.arange(recordings) // PER_SPEAKER
+    names = [f"id{speaker:06}/en/common_voice_{number:08}.wav" for number, speaker in enumerate(speakers)]
+    size = real["embeddings"].shape[1]
+    vectors = rng.standard_normal((recordings, size), np.float32)[speakers]
+    vectors += 1.5 * rng.standard_normal((recordings, size), np.float32)
+    rows = {
+        name: np.broadcast_to(one, (recordings, *one.shape[1:])) for name, one in real.items() if one.ndim
+    }
+    np.savez(archive, **real | rows | {"paths": np.array(names), "embeddings": vectors})
+    with (folder / "trials.txt").open("w") as file:
+        for first in range(0, trials, 100_000):
+            enrol, anyone = rng.integers(recordings, size=(2, min(100_000, trials - first)))
+            test = np.where(
+                rng.random(len(enrol)) < 0.3, speakers[enrol] * PER_SPEAKER + anyone % PER_SPEAKER, anyone
+            )
+            keys = np.where(speakers[enrol] == speakers[test], "target", "nontarget")
+            file.writelines(
+                f"{names[a]} {names[b]} {key}\n" for a, b, key in zip(enrol, test, keys, strict=True)
+            )
+
+
+def pair_loop(folder, similarity, trials):
+    """Seconds per trial, once the embeddings are in memory."""
+    with np.load(folder / "embeddings.npz") as archive:
+        vectors = dict(zip(archive["paths"].tolist(), archive["embeddings"], strict=True))
+    start = time.perf_counter()
+    with (folder / "trials.txt").open() as lines, (folder / "loop.txt").open("w") as scores:
+        for line in islice(lines, trials):
+            enrol, test, _ = line.split()
+            scores.write(f"{enrol} {test} {similarity(vectors[enrol], vectors[test]):.5f}\n")
+    return (time.perf_counter() - start) / trials
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="campplus")
+    parser.add_argument("--trials", type=int, default=4_000_000)
+    parser.add_argument("--recordings", type=int, default=60_000, help=f"a multiple of {PER_SPEAKER}")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_inputs(folder, arguments.model, arguments.recordings, arguments.trials)
+        command = [
+            "score",
+            "trials.txt",
+            "--embeddings",
+            "embeddings.npz",
+            "--output",
+            "scores.txt",
+            "--json",
+        ]
+        start = time.perf_counter()
+        printed = subprocess.run([*SAMEVOICE, *command], cwd=folder, check=True, stdout=subprocess.PIPE)
+        ours = time.perf_counter() - start
+        megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+
+        # Imported only now: a child's peak memory starts from its parent's.
+        from sklearn.metrics.pairwise import cosine_similarity
+
+        peers = {
+            "scikit-learn per pair, as WeSpeaker does": (
+                lambda a, b: cosine_similarity(a[None], b[None])[0, 0],
+                20_000,
+            ),
+            "NumPy per pair": (lambda a, b: a @ b / (np.linalg.norm(a) * np.linalg.norm(b)), 200_000),
+        }
+        print(f"| {json.loads(printed.stdout)['trials']:,} trials | seconds | times ours | peak memory |")
+        print("|---|---|---|---|")
+        print(f"| samevoice score | {ours:.1f} | 1 | {megabytes:.0f} MB |")
+        for label, (similarity, sample) in peers.items():
+            sample = min(sample, arguments.trials)
+            seconds = pair_loop(folder, similarity, sample) * arguments.trials
+            print(f"| {label}, scaled from {sample:,} | {seconds:.0f} | {seconds / ours:.1f} | |")
+
+
+if __name__ == "__main__":
+    main()
