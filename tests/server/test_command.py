@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -50,3 +51,12 @@ def test_a_taken_port_and_a_damaged_gallery_are_errors(samevoice, gallery, tmp_p
     (tmp_path / "notes.txt").write_text("not a gallery" * 100)
     printed = samevoice("serve", tmp_path / "notes.txt", "--port", 0)
     assert (printed.status, "notes.txt" in printed.err, printed.out) == (1, True, "")
+
+
+def test_answers_are_not_held_back_by_nagles_algorithm():
+    with (
+        running.listen("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -12,9 +12,14 @@ from samevoice.errors import SamevoiceError
 def listen(host: str, port: int) -> socket.socket:
     """Take the port before the server starts, so that the address can be announced, even for port 0."""
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         raise SamevoiceError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+    # Connections inherit this. Without it, each answer's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def address_of(listener: socket.socket) -> str:
