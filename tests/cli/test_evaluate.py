@@ -15,9 +15,10 @@ def test_a_system_needs_no_background_and_differences_are_paired(samevoice, exam
     assert "no background" in printed.err
     gmm, builtin = (row for row in found["results"] if row["test"] == "es")
     assert (gmm["system"], builtin["system"], gmm["tokens"]) == ("gmm", "builtin", builtin["tokens"])
+    assert gmm["intervals"] == {}  # one speaker is tested in Spanish
     assert found["summaries"][0]["accuracy_same"] > 80
-    (gain,) = (row for row in found["differences"] if row["test"] == "es")
-    assert gain["eer"] == pytest.approx(builtin["eer"] - gmm["eer"], abs=1e-3)
+    (gain,) = (row for row in found["differences"] if row["test"] is None)
+    assert gain["eer"] == pytest.approx(found["summaries"][1]["eer"] - found["summaries"][0]["eer"], abs=1e-3)
     assert gain["intervals"]["eer"][0] <= gain["eer"] <= gain["intervals"]["eer"][1]
 
 

@@ -15,7 +15,12 @@ from samevoice.evaluation.tokens import Clip, total_seconds
 def clip(name, seconds, language="en", **labels):
     """Speech with a short pause after every 80 ms."""
     active = np.arange(round(seconds * 125)) % 10 < 8
-    return Clip(Recording(Path(name), "Ana", language, **labels), 0, active, np.arange(len(active)) / 100)
+    return Clip(
+        Recording(Path(name), "Ana", language, **labels),
+        0,
+        np.r_[0, active.cumsum()],
+        np.arange(len(active)) / 100,
+    )
 
 
 def files(clips):

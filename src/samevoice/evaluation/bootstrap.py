@@ -29,8 +29,11 @@ class Figure:
         return float(self.draws[0])
 
     @property
-    def interval(self) -> tuple[float, float]:
+    def interval(self) -> tuple[float, float] | None:
+        """None if only one speaker was tested."""
         defined = self.draws[~np.isnan(self.draws)]
+        if len(defined) < 2:
+            return None
         low, high = np.quantile(defined, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
         return float(low), float(high)
 
@@ -38,8 +41,8 @@ class Figure:
         return Figure(self.draws - other.draws)
 
     def __format__(self, spec: str) -> str:
-        value, low, high = (format(number, spec or "z.1f") for number in (self.value, *self.interval))
-        return f"{value} [{low}, {high}]"
+        value, *ends = (format(number, spec or "z.1f") for number in (self.value, *(self.interval or ())))
+        return f"{value} [{', '.join(ends)}]" if ends else value
 
 
 class TrialSet(NamedTuple):
@@ -59,7 +62,7 @@ class Bootstrap:
         """How many of the tests have a true outcome."""
         hits, tests = (np.bincount(speakers, counted, len(self.weights)) for counted in (outcomes, None))
         with np.errstate(invalid="ignore"):
-            return Figure(100 * (hits @ self.weights) / (tests @ self.weights))
+            return _figure(100 * (hits @ self.weights) / (tests @ self.weights), speakers)
 
     def verification(self, targets: TrialSet, impostors: TrialSet, prior: float) -> dict[str, Figure]:
         """`eer` in percent, `min_dcf`, `actual_dcf` and `cllr`."""
@@ -79,7 +82,8 @@ class Bootstrap:
                     [100 * curve.eer(), curve.min_dcf(prior), actual, (target.bits + impostor.bits) / 2]
                 )
         names = ["eer", "min_dcf", "actual_dcf", "cllr"]
-        return dict(zip(names, map(Figure, np.concatenate(parts, axis=1)), strict=True))
+        draws = zip(names, np.concatenate(parts, axis=1), strict=True)
+        return {name: _figure(each, targets.tested) for name, each in draws}
 
     def _tally(self, trials: TrialSet, levels: Array, threshold: float, sign: int) -> tuple[csr_array, Array]:
         """Sums over the trials of each pair of speakers, so that a resample is one matrix product.
@@ -96,6 +100,13 @@ class Bootstrap:
         columns = np.concatenate([np.tile(np.arange(len(codes)), 2), pair])
         table = csr_array((values, (rows, columns)), shape=(4 + 2 * len(levels), len(codes)))
         return table, np.array(np.divmod(codes, len(self.weights)))
+
+
+def _figure(draws: Array, tested: Array) -> Figure:
+    """Resamples of a single speaker all agree, which would pass for certainty."""
+    if tested.min() == tested.max():
+        draws[1:] = np.nan
+    return Figure(draws)
 
 
 class _Shares(NamedTuple):

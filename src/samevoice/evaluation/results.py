@@ -102,7 +102,9 @@ def _row(result: Result) -> dict[str, Any]:
 
 def _values(figures: Figures, names: dict[str, str]) -> dict[str, Any]:
     values = _rounded({name: figure.value for name, figure in figures.items()})
-    intervals = {name: [round(end, 4) for end in figure.interval] for name, figure in figures.items()}
+    intervals = {
+        name: [round(end, 4) for end in ends] for name, one in figures.items() if (ends := one.interval)
+    }
     return {name: values.get(name) for name in names} | {"intervals": intervals}
 
 

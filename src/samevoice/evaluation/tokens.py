@@ -22,12 +22,16 @@ class Clip:
 
     recording: Recording
     first: int
-    active: Array  # (frames,) bool
+    spoken: Array  # (frames + 1,) how many of the recording's frames before each boundary are speech
     times: Array  # (frames,) where each frame starts in the file, in seconds
 
     @property
     def seconds(self) -> float:
-        return int(np.count_nonzero(self.active)) * _STEP
+        return int(self.spoken[-1] - self.spoken[0]) * _STEP
+
+    @property
+    def active(self) -> Array:
+        return np.diff(self.spoken).astype(bool)
 
     @property
     def language(self) -> str:
@@ -35,10 +39,10 @@ class Clip:
 
     def divide(self, seconds: float) -> tuple["Clip", "Clip"]:
         """The first `seconds` of speech, and what follows. A clip with no more than that stays whole."""
-        frame = int(np.searchsorted(self.active.cumsum(), round(seconds / _STEP), side="right"))
+        frame = int(np.searchsorted(self.spoken, self.spoken[0] + round(seconds / _STEP), side="right")) - 1
         return (
-            replace(self, active=self.active[:frame], times=self.times[:frame]),
-            Clip(self.recording, self.first + frame, self.active[frame:], self.times[frame:]),
+            replace(self, spoken=self.spoken[: frame + 1], times=self.times[:frame]),
+            Clip(self.recording, self.first + frame, self.spoken[frame:], self.times[frame:]),
         )
 
     def as_recording(self) -> Recording:
@@ -71,7 +75,7 @@ class Token:
     def speech(self, read: Callable[[Recording], Speech] = Recording.speech) -> Speech:
         return Speech.join(
             [
-                read(one.recording).cut(one.first * _STEP, (one.first + len(one.active)) * _STEP)
+                read(one.recording).cut(one.first * _STEP, (one.first + len(one.times)) * _STEP)
                 for one in self.clips
             ]
         )
@@ -91,7 +95,8 @@ def whole_clip(recording: Recording) -> Clip:
             ),
         }
 
-    return Clip(recording, 0, **remember("speech-frames-1", recording.digest, locate_speech))
+    frames = remember("speech-frames-1", recording.digest, locate_speech)
+    return Clip(recording, 0, np.r_[0, frames["active"].cumsum()], frames["times"])
 
 
 def total_seconds(clips: Iterable[Clip]) -> float:
