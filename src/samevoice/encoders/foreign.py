@@ -12,7 +12,7 @@ from samevoice.arrays import Array
 from samevoice.audio import RATE
 from samevoice.audio.speech import FRAME, FULL_SCALE
 from samevoice.encoders.base import Encoder
-from samevoice.encoders.front_ends import KaldiFrontEnd, NemoFrontEnd
+from samevoice.encoders.front_ends import KaldiFrontEnd, NemoFrontEnd, features_of
 from samevoice.encoders.runtime import run_graph
 from samevoice.errors import ModelError
 from samevoice.features.spectrum import WIDTH
@@ -55,7 +55,7 @@ class Foreign(Encoder):
         return cls(str(path), hashlib.sha256(content).hexdigest(), device, *described)
 
     def encode_batch(self, windows: Array) -> tuple[Array, Array]:
-        features = np.stack([self.front_end(window) for window in windows])
+        features = features_of(windows, self.front_end)
         values = [features]
         if isinstance(self.front_end, NemoFrontEnd):
             values = [features.swapaxes(1, 2).copy(), np.full(len(features), features.shape[1], np.int64)]

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from samevoice.arrays import Array
 from samevoice.encoders.base import Encoder
 from samevoice.encoders.campplus.checkpoint import SHA256, checkpoint_path
 from samevoice.encoders.campplus.store import StoredGraph
-from samevoice.encoders.front_ends import KaldiFrontEnd
+from samevoice.encoders.front_ends import KaldiFrontEnd, features_of
 from samevoice.encoders.runtime import run_graph
 from samevoice.errors import ModelError
 
@@ -36,7 +34,7 @@ class Campplus(Encoder):
         return cls("campplus", SHA256, device, path, precision if device == "cpu" else "float32")
 
     def encode_batch(self, windows: Array) -> tuple[Array, Array]:
-        features = np.stack([KaldiFrontEnd()(window) for window in windows])
+        features = features_of(windows, KaldiFrontEnd())
         if self.precision == "int8" and features.shape[1] >= _MIN_INT8_FRAMES:
             embeddings, summaries, clipped = self._run("int8", features)
             if clipped <= _MAX_CLIPPED_SHARE:
