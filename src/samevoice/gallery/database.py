@@ -20,6 +20,10 @@ class Database(ABC):
         """Make `present` true, ahead of the first enrolment."""
 
     @abstractmethod
+    def glance(self) -> object:
+        """A value that differs once the header does, or None. Every query asks, so it has to be cheap."""
+
+    @abstractmethod
     def begin(self, connection: Connection, *, write: bool) -> None:
         """A reader sees one moment throughout. A writer waits until it is the only one."""
 
@@ -33,3 +37,6 @@ class Database(ABC):
     @abstractmethod
     def compact(self, connection: Connection) -> None:
         """Rewrite the files without what has been deleted. Runs outside any transaction."""
+
+    def close(self) -> None:
+        self.engine.dispose()

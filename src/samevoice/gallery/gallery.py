@@ -168,7 +168,7 @@ class Gallery:
             copy_gallery(self._store, target)
 
     def close(self) -> None:
-        """Give back any connections to PostgreSQL."""
+        """Give back the connections to the database."""
         self._store.close()
 
     def __enter__(self) -> Self:

@@ -80,5 +80,7 @@ def _best(scores: Array, top: int | None) -> Array:
     """Indices of the highest scores, best first; of equal scores, the first name comes first."""
     if top is None or top >= len(scores):
         return np.argsort(-scores, kind="stable")
-    contenders = np.flatnonzero(scores >= np.partition(scores, -top)[-top])
+    # The best of a sample bound the best of all from below, which leaves few to sort.
+    sample = scores[:: max(1, len(scores) // (top * 1000))]
+    contenders = np.flatnonzero(scores >= np.partition(sample, -top)[-top])
     return contenders[np.argsort(-scores[contenders], kind="stable")[:top]]

@@ -1,10 +1,11 @@
 """A gallery in the current schema of a PostgreSQL database, which several machines can share."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from samevoice.errors import GalleryError
 from samevoice.gallery import schema
@@ -50,6 +51,11 @@ class Postgres(Database):
 
     def provide(self) -> None:
         """The database is its administrator's to create."""
+
+    def glance(self) -> object:
+        with suppress(SQLAlchemyError), self.engine.connect() as connection:
+            return connection.exec_driver_sql(schema.READ_HEADER).all()
+        return None
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         connection.exec_driver_sql(_BEGIN_WRITE if write else _BEGIN_READ)

@@ -32,6 +32,8 @@ header = Table(
     Column("revision", BigInteger, nullable=False),
     Column("residue", Boolean, nullable=False),  # rows were deleted since the files were last rewritten
 )
+# Asks for no column by name, since a newer format may have others.
+READ_HEADER = f"SELECT * FROM {header}"
 
 speakers = Table(
     "samevoice_speakers",

@@ -5,6 +5,7 @@ file, which opens on read-only media and has no second place in which a removed 
 """
 
 import sqlite3
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,10 +30,14 @@ class Sqlite(Database):
         self.engine = create_engine(
             "sqlite://", creator=self._connect, poolclass=NullPool, isolation_level="AUTOCOMMIT"
         )
+        self._watcher: sqlite3.Connection | None = None
+        self._watched: tuple[int, int] | None = None
+        self._watcher_lock = threading.Lock()
 
     def _connect(self) -> sqlite3.Connection:
         # mode=rw never creates the file, and still opens one that is write-protected.
-        connection = sqlite3.connect(f"{self._path.as_uri()}?mode=rw", WAIT_SECONDS, uri=True)
+        uri = f"{self._path.as_uri()}?mode=rw"
+        connection = sqlite3.connect(uri, WAIT_SECONDS, uri=True, check_same_thread=False)
         try:
             connection.executescript(_PRAGMAS)
         except sqlite3.Error:
@@ -50,6 +55,19 @@ class Sqlite(Database):
         # Closing a file that is already there would drop this process's locks on it.
         with suppress(FileExistsError):
             self._path.resolve().touch(_OWNER_ONLY, exist_ok=False)
+
+    def glance(self) -> object:
+        with self._watcher_lock:
+            try:
+                status = self._path.stat()
+                # An open connection would go on reading a file that has been replaced.
+                if self._watcher is None or self._watched != (status.st_ino, status.st_mtime_ns):
+                    self._stop_watching()
+                    self._watcher, self._watched = self._connect(), (status.st_ino, status.st_mtime_ns)
+                return self._watcher.execute(schema.READ_HEADER).fetchall()
+            except (OSError, sqlite3.Error):
+                self._stop_watching()
+                return None
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         if write and self._path.stat().st_size == 0:
@@ -74,3 +92,12 @@ class Sqlite(Database):
     def compact(self, connection: Connection) -> None:
         # secure_delete clears a row where it lies now, but not the copies left when pages were split.
         connection.exec_driver_sql("VACUUM")
+
+    def close(self) -> None:
+        with self._watcher_lock:
+            self._stop_watching()
+
+    def _stop_watching(self) -> None:
+        if self._watcher is not None:
+            self._watcher.close()
+        self._watcher = None

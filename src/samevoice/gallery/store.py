@@ -26,12 +26,17 @@ class Store:
         self._database = _open(os.fspath(location))
         self.label = self._database.label
         self._found = False
+        self._last_header: tuple[object, Header] | None = None  # with the glance taken just before it
         # Threads queue here; in SQLite they would poll, and an unlucky one could wait for ever.
         self._writer = threading.Lock()
 
     def header(self) -> Header:
-        with self.transaction() as transaction:
-            return transaction.header
+        glance = self._database.glance() if self._found else None
+        last = self._last_header
+        if glance is None or last is None or last[0] != glance:
+            with self.transaction() as transaction:
+                last = self._last_header = glance, transaction.header
+        return last[1]
 
     def exists(self) -> bool:
         try:
@@ -69,7 +74,7 @@ class Store:
                 transaction.clear_residue()
 
     def close(self) -> None:
-        self._database.engine.dispose()
+        self._database.close()
 
     def _find(self, connection: Connection, create: Header | None) -> None:
         if self._found:

@@ -40,8 +40,7 @@ class Transaction:
     def __init__(self, connection: Connection, label: str) -> None:
         self._run = connection.execute
         self._revised = False
-        # Asks for no column by name, since a newer format may have others.
-        rows = connection.exec_driver_sql(f"SELECT * FROM {schema.header}").mappings().all()
+        rows = connection.exec_driver_sql(schema.READ_HEADER).mappings().all()
         if len(rows) != 1 or not isinstance(found := rows[0].get("format"), int):
             raise blobs.Damaged
         if found > schema.FORMAT:
@@ -88,10 +87,9 @@ class Transaction:
 
     def voiceprints(self, fingerprint: str, since: int) -> Iterator[tuple[str, Voiceprint]]:
         """Those that this model has made, of the speakers whose revision is at least `since`."""
-        query = (
-            select(voiceprints.c.speaker, voiceprints.c.data)
-            .join(speakers)
-            .where(voiceprints.c.fingerprint == fingerprint, speakers.c.revision >= since)
+        recent = select(speakers.c.name).where(speakers.c.revision >= since)
+        query = select(voiceprints.c.speaker, voiceprints.c.data).where(
+            voiceprints.c.fingerprint == fingerprint, voiceprints.c.speaker.in_(recent)
         )
         for name, data in self._run(query).all():
             yield name, blobs.unpack_voiceprint(data)

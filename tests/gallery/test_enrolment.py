@@ -1,0 +1,173 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from tiny_voices import voice
+
+from samevoice.audio import Audio, read_speech
+from samevoice.audio.channels import degrade
+from samevoice.errors import AudioError, GalleryError, ListError
+from samevoice.gallery import EnrolmentRefused, Entry, Failure, Gallery, NoGallery, Speaker, derivation
+
+SILENCE = Audio(np.zeros(32_000), rate=16_000, label="silence.wav")
+
+
+def test_recordings_and_languages_add_up(gallery, connect, location):
+    assert connect(location).speakers() == [Speaker("Ana", 2, 5.0, ["en", "es"]), Speaker("Ben", 1, 2.0, [])]
+
+
+def test_reports_the_speech_against_the_length(gallery):
+    (enrolment,) = gallery.enroll("Cy", voice("cy", seconds=2.5), language="English")
+    assert enrolment.to_json() == {
+        "path": "cy-0.wav",
+        "speaker": "Cy",
+        "added": True,
+        "language": "en",
+        "speech_seconds": 2.5,
+        "duration": 3.5,
+        "warning": None,
+    }
+
+
+def test_the_same_speech_again_changes_nothing(gallery, location, sql):
+    before = sql(location, "SELECT * FROM samevoice_gallery"), gallery.speakers()
+    (again,) = gallery.enroll("Ana", replace(voice("ana", 1), name="renamed.wav"), language="fr")
+    assert (again.added, again.language) == (False, "es")
+    assert (sql(location, "SELECT * FROM samevoice_gallery"), gallery.speakers()) == before
+
+
+def test_the_same_speech_twice_in_one_call_counts_once(gallery):
+    assert [one.added for one in gallery.enroll("Cy", voice("cy"), voice("cy"))] == [True, False]
+    with pytest.raises(EnrolmentRefused, match="too little speech"):
+        gallery.enroll("Di", voice("di", seconds=1), voice("di", seconds=1))
+
+
+def test_short_recordings_count_together(gallery):
+    with pytest.raises(EnrolmentRefused, match=r"cy-0.wav: too little speech: 1.50 s"):
+        gallery.enroll("Cy", voice("cy", seconds=1.5))
+    gallery.enroll("Cy", voice("cy", 0, seconds=1), voice("cy", 1, seconds=1))
+    gallery.enroll("Cy", voice("cy", 2, seconds=0.6))
+    assert gallery.speakers()[2] == Speaker("Cy", 3, 2.6, [])
+
+
+def test_somebody_else_is_refused_with_the_rest_of_the_call(gallery):
+    before = gallery.speakers()
+    with pytest.raises(EnrolmentRefused, match=r"cy-0.wav: does not sound like .* Ana .*--force"):
+        gallery.enroll("Ana", voice("ana", 3), voice("cy"))
+    assert gallery.speakers() == before
+    (forced,) = gallery.enroll("Ana", voice("cy"), force=True)
+    assert forced.added and "does not sound like" in forced.warning
+
+
+def test_a_new_speaker_cannot_be_two_people(gallery):
+    with pytest.raises(EnrolmentRefused, match=r"di-0\.wav"):
+        gallery.enroll("Cy", voice("cy"), voice("di"))
+    assert len(gallery.speakers()) == 2
+
+
+def test_a_doubtful_recording_is_taken_with_a_warning(gallery):
+    (doubtful,) = gallery.enroll("Ana", voice("ana", 3, like="cy"))
+    assert doubtful.added and "does not sound like" in doubtful.warning
+
+
+@pytest.mark.parametrize("model", ["builtin", "campplus"])
+def test_another_language_or_a_telephone_is_not_somebody_else(model, request, examples, tmp_path):
+    if model == "campplus":
+        request.getfixturevalue("with_campplus")
+    spanish = read_speech(examples / "allison/es-test1.opus")
+    for number, speech in enumerate([spanish, degrade(spanish, "telephone")]):
+        gallery = Gallery(tmp_path / f"{number}.db", model)
+        gallery.enroll("Allison", examples / "allison/en-enrol1.opus")
+        assert gallery.enroll("Allison", speech)[0].added
+
+
+def test_bulk_enrolment_says_what_went_in_and_can_be_repeated(gallery, monkeypatch):
+    monkeypatch.setattr(derivation, "BATCH_SECONDS", 4)
+    entries = [
+        Entry("Cy", voice("cy", 0, seconds=1)),
+        Entry("Ana", voice("eve")),
+        Entry("Cy", SILENCE),
+        Entry("Di", voice("di", seconds=1)),
+        *(Entry("Cy", voice("cy", take), "zh") for take in (1, 2, 3)),
+    ]
+    for added in (True, False):
+        outcomes = {one.path: one for one in gallery.enroll_many(entries)}
+        assert len(outcomes) == len(entries)
+        assert [outcomes[f"cy-{take}.wav"].added for take in range(4)] == [added] * 4
+        assert outcomes["silence.wav"] == Failure("silence.wav", "no speech found")
+        assert "too little speech" in outcomes["di-0.wav"].error
+        assert "does not sound like" in outcomes["eve-0.wav"].error
+        assert [(one.name, one.recordings) for one in gallery.speakers()] == [
+            ("Ana", 2),
+            ("Ben", 1),
+            ("Cy", 4),
+        ]
+
+
+def test_an_outcome_is_yielded_only_once_stored(connect, location, monkeypatch):
+    monkeypatch.setattr(derivation, "BATCH_SECONDS", 4)
+    watcher = connect(location)
+    for outcome in connect(location).enrolling(Entry(name, voice(name)) for name in "abcde"):
+        assert outcome.speaker in [one.name for one in watcher.speakers()]
+    assert len(watcher.speakers()) == 5
+
+
+def test_nothing_is_created_until_an_enrolment_succeeds(connect, location, tmp_path):
+    gallery = connect(location)
+    with pytest.raises(AudioError):
+        gallery.enroll("Ana", voice("ana"), SILENCE)
+    with pytest.raises(EnrolmentRefused):
+        gallery.enroll("Ana", voice("ana", seconds=1))
+    with pytest.raises(EnrolmentRefused):
+        gallery.enroll("Ana", voice("ana"), voice("ben"))
+    with pytest.raises(ListError):
+        gallery.enroll("Ana", voice("ana"), language="no such tongue")
+    assert not any(gallery.enroll_many([Entry("Ana", SILENCE), Entry("Ben", voice("ben", seconds=1))]))
+    for read in (
+        gallery.speakers,
+        gallery.rebuild,
+        lambda: gallery.identify(voice("ana")),
+        lambda: gallery.remove("Ana"),
+    ):
+        with pytest.raises(NoGallery):
+            read()
+    assert not gallery.exists() and not list(tmp_path.iterdir())
+
+
+def test_names_stay_text(connect, location):
+    names = [
+        "007",
+        "7",
+        "NA",
+        "Ana",
+        "ana",
+        "李雷",
+        "x'); DROP TABLE samevoice_speakers;--",
+        "%s :a ?",
+        "\x1b[2J",
+    ]
+    gallery = connect(location)
+    gallery.enroll_many(Entry(name, voice(name)) for name in names)
+    assert [one.name for one in gallery.speakers()] == sorted(names)
+    assert [gallery.identify(voice(name, 1)).speaker for name in names] == names
+
+
+def test_spellings_that_look_alike_are_one_name(gallery):
+    gallery.enroll("Jose\u0301 ", voice("jose", 0))
+    gallery.enroll("Jos\u00e9", voice("jose", 1))
+    assert gallery.speakers()[2] == Speaker("José", 2, 4.0, [])
+    assert gallery.verify("Jose\u0301", voice("jose", 2))
+
+
+@pytest.mark.parametrize("name", ["", "  ", "a\0b", "\udcff", "x" * 257], ids=ascii)
+def test_a_name_that_cannot_be_stored_stops_a_bulk_enrolment_before_it_starts(connect, tmp_path, name):
+    gallery = connect(tmp_path / "g.db")
+    with pytest.raises(GalleryError, match="name"):
+        gallery.enroll_many([Entry("Ana", voice("ana")), Entry(name, voice("ben"))])
+    assert not gallery.exists()
+
+
+def test_a_recording_past_the_limit_is_refused(connect, tmp_path):
+    hours = Audio(np.broadcast_to(np.int16(0), 2 * 3600 * 16_000), rate=16_000)
+    with pytest.raises(AudioError, match="limit of 60 minutes"):
+        connect(tmp_path / "g.db").enroll("Ana", hours)
