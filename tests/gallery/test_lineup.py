@@ -64,7 +64,7 @@ def test_ranking_a_large_gallery_agrees_with_sorting(shelf):
 
 
 def test_a_result_does_not_depend_on_its_batch(gallery):
-    first, bad, last = gallery.identify_many([voice("ana"), "missing.wav", voice("cy")])
+    first, bad, last = gallery.identify_many(iter([voice("ana"), "missing.wav", voice("cy")]))
     assert bad == Failure("missing.wav", "no such file or directory")
     assert (first, last) == (gallery.identify(voice("ana")), gallery.identify(voice("cy")))
 

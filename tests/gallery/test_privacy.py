@@ -13,7 +13,7 @@ from sqlalchemy import make_url
 from tiny_voices import voice
 
 from samevoice.errors import GalleryError
-from samevoice.gallery import Gallery, StorageError, UnknownSpeaker, blobs, postgres
+from samevoice.gallery import Entry, Gallery, StorageError, UnknownSpeaker, blobs, postgres
 from samevoice.gallery.sqlite import Sqlite
 from samevoice.gallery.transaction import Transaction
 
@@ -41,26 +41,32 @@ def traces(model, name, speech):
     vector = model.voiceprint([(recording, None)]).arrays["vector"]
     pieces = [speech.pcm[start : start + 8] for start in (0, 100, 20_000)]
     pieces += [recording.arrays["embedding"][:8], vector[:8]]
-    return [name.encode(), blobs.speech_digest(speech).encode(), *(piece.tobytes() for piece in pieces)]
+    return [name[:16].encode(), blobs.speech_digest(speech).encode(), *(piece.tobytes() for piece in pieces)]
 
 
 def test_removed_speakers_are_in_none_of_the_files(connect, location, on_disk):
     # Enough changes that pages are split and merged, which leaves copies of rows behind.
     rng, gallery = random.Random(0), connect(location)
     names = [f"<{rng.getrandbits(64):x}{'.' * rng.randrange(200)}>" for _ in range(60)]
-    for name in names:
-        gallery.enroll(name, voice(name))
+    gallery.enroll_many(Entry(name, voice(name)) for name in names)
     removed = rng.sample(names, 40)
     marks = [mark for name in removed for mark in traces(gallery.model, name, voice(name))]
     before = on_disk()
     assert sum(mark in before for mark in marks) > 0.95 * len(marks)
-    gallery.rebuild("other")
-    marks += [mark for name in removed for mark in traces(gallery.model, name, voice(name))[-1:]]
-    gallery.remove(*removed[1:], compact=False)
-    gallery.remove(removed[0])
+    for name in removed:
+        gallery.remove(name, compact=name == removed[-1])
     after = on_disk()
     assert not [mark for mark in marks if mark in after]
     assert [one.name for one in gallery.speakers()] == sorted(set(names) - set(removed))
+
+
+def test_what_an_earlier_model_derived_goes_too(gallery, on_disk):
+    marks = traces(gallery.model, "Ben", voice("ben", 1))[1:]
+    gallery.rebuild("other")
+    marks += traces(gallery.model, "Ben", voice("ben", 1))[1:]
+    gallery.remove("Ben")
+    after = on_disk()
+    assert not [mark for mark in marks if mark in after]
 
 
 def test_an_interrupted_erasure_is_finished_by_repeating_it(connect, tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from operator import length_hint
 from typing import Literal, Self, TypeVar
 
 from samevoice import parallel, progress
@@ -100,7 +101,7 @@ class Gallery:
         return self.lineup().identify(audio, top=top, false_accept=false_accept)
 
     def identify_many(
-        self, recordings: Sequence[AudioLike], *, top: int | None = TOP, false_accept: float = FALSE_ACCEPT
+        self, recordings: Iterable[AudioLike], *, top: int | None = TOP, false_accept: float = FALSE_ACCEPT
     ) -> Iterator[Identification | Failure]:
         """Yield what `identify` gives for each recording, in order, working in parallel."""
         identify = partial(self.lineup().identify, top=top, false_accept=false_accept)
@@ -111,7 +112,7 @@ class Gallery:
         return self.lineup().verify(speaker, audio, false_accept=false_accept)
 
     def verify_many(
-        self, speaker: str, recordings: Sequence[AudioLike], *, false_accept: float = FALSE_ACCEPT
+        self, speaker: str, recordings: Iterable[AudioLike], *, false_accept: float = FALSE_ACCEPT
     ) -> Iterator[Verification | Failure]:
         """Yield what `verify` gives for each recording, in order, working in parallel."""
         verify = partial(self.lineup().verify, speaker, false_accept=false_accept)
@@ -212,10 +213,10 @@ class Gallery:
 
 
 def _each(
-    decide: Callable[[AudioLike], Result], recordings: Sequence[AudioLike], description: str
+    decide: Callable[[AudioLike], Result], recordings: Iterable[AudioLike], description: str
 ) -> Iterator[Result | Failure]:
     outcomes = parallel.run(partial(_or_failure, decide), recordings)
-    return iter(progress.track(outcomes, description, len(recordings)))
+    return iter(progress.track(outcomes, description, length_hint(recordings) or None))
 
 
 def _or_failure(decide: Callable[[AudioLike], Result], audio: AudioLike) -> Result | Failure:

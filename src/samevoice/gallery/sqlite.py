@@ -4,6 +4,7 @@ It uses the rollback journal, not a write-ahead log: between transactions the ga
 file, which opens on read-only media and has no second place in which a removed voice could stay.
 """
 
+import os
 import sqlite3
 import threading
 from contextlib import suppress
@@ -48,7 +49,11 @@ class Sqlite(Database):
     def present(self) -> bool:
         if self._path.is_dir():
             raise StorageError(f"{self.label}: is a folder, not a gallery")
-        return self._path.exists()
+        if not self._path.exists():
+            return False
+        if not os.access(self._path, os.R_OK):
+            raise StorageError(f"{self.label}: permission denied; a gallery is readable by its owner only")
+        return True
 
     def provide(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)

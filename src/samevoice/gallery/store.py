@@ -98,7 +98,7 @@ class Store:
         except SQLAlchemyError as error:
             self._found = False
             cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
-            raise StorageError(f"{self.label}: cannot be used as a gallery: {cause}") from None
+            raise StorageError(f"{self.label}: {cause}") from None
         except (Damaged, UnicodeDecodeError):
             raise StorageError(f"{self.label}: is damaged; restore it from a copy") from None
         except OSError as error:
