@@ -1,8 +1,12 @@
 """What the five systems of Akbacak and Hansen (2007) share: speaker mixtures trained from a flat start.
 
 A speaker has one mixture for each language that they enrolled in, and one more for recordings with no
-label. The paper compares likelihoods within one test. Here each is divided by that of a background mixture,
-which changes no ranking, and lets scores be compared across tests, calibrated, and used on strangers.
+label.
+
+The paper compares likelihoods within one test. Two further steps change no ranking, and let scores be
+compared across tests, calibrated, and used on strangers: each likelihood is divided by that of a background
+mixture, and the log ratio per frame, r, becomes (r + sqrt(r² + 1)) / 2. A flat mixture gives hugely negative
+ratios to the right speaker on another channel too, so how far below zero a ratio lies says little.
 """
 
 from abc import abstractmethod
@@ -81,7 +85,8 @@ class FlatSystem(System[Speakers]):
 
     def score(self, tests: Sequence[Arrays], voiceprints: Speakers) -> Array:
         rows = list(parallel.run(partial(self._score, voiceprints), tests))
-        return np.array(rows, np.float32).reshape(len(tests), len(voiceprints.firsts))
+        ratios = np.array(rows, np.float64).reshape(len(tests), len(voiceprints.firsts))
+        return ((ratios + np.hypot(ratios, 1)) / 2).astype(np.float32)
 
     def state(self) -> tuple[Settings, Arrays]:
         settings = {name: getattr(self, name) for name in _SETTINGS}
@@ -94,11 +99,13 @@ class FlatSystem(System[Speakers]):
 
     @abstractmethod
     def _score(self, speakers: Speakers, test: Arrays) -> Array:
-        """(speakers,) the scores of one test."""
+        """(speakers,) the log-likelihood ratios of one test, per frame."""
 
     def _spanned(self, frames: Array, lengths: Array) -> Arrays:
         """A recording as consecutive spans of frames. The frames of a span share one weight."""
-        background = np.add.reduceat(self.background.log_likelihoods(frames), lengths.cumsum() - lengths)
+        # Left where it is, a channel new to the background would match anyone who enrolled through it.
+        centred = frames - frames.mean(axis=0) + self.background.weights @ self.background.means
+        background = np.add.reduceat(self.background.log_likelihoods(centred), lengths.cumsum() - lengths)
         return {"frames": frames, "lengths": lengths, "background": background}
 
     def _ratios(self, test: Arrays, speakers: Speakers) -> Array:
