@@ -16,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from timing import print_table
 
 EXAMPLE = Path(__file__).parent.parent / "examples/allison/en-test1.opus"
 SAMEVOICE = [sys.executable, "-m", "samevoice"]
@@ -95,13 +96,14 @@ def main():
             ),
             "NumPy per pair": (lambda a, b: a @ b / (np.linalg.norm(a) * np.linalg.norm(b)), 200_000),
         }
-        print(f"| {json.loads(printed.stdout)['trials']:,} trials | seconds | times ours | peak memory |")
-        print("|---|---|---|---|")
-        print(f"| samevoice score | {ours:.1f} | 1 | {megabytes:.0f} MB |")
+        rows = [["samevoice score", f"{ours:.1f}", 1, f"{megabytes:.0f} MB"]]
         for label, (similarity, sample) in peers.items():
             sample = min(sample, arguments.trials)
             seconds = pair_loop(folder, similarity, sample) * arguments.trials
-            print(f"| {label}, scaled from {sample:,} | {seconds:.0f} | {seconds / ours:.1f} | |")
+            rows.append([f"{label}, scaled from {sample:,}", f"{seconds:.0f}", f"{seconds / ours:.1f}", ""])
+    print_table(
+        [f"{json.loads(printed.stdout)['trials']:,} trials", "seconds", "times ours", "peak memory"], rows
+    )
 
 
 if __name__ == "__main__":
