@@ -12,7 +12,6 @@ import os
 import random
 import select
 import signal
-import statistics
 import tempfile
 import time
 import traceback
@@ -146,25 +145,26 @@ def main():
             if gallery.exists():
                 raise SystemExit(f"{gallery.location} already holds a gallery")
         trial = Trial(location, two_models(Path(folder, "model")), arguments.seed)
-        durations = {operation: [trial.complete(operation)] for operation in OPERATIONS}
+        durations = {operation: trial.complete(operation) for operation in OPERATIONS}
         counts = {operation: Counter() for operation in OPERATIONS}
         kills = 0
         while kills < arguments.kills:
             operation = OPERATIONS[kills % len(OPERATIONS)]
             while not 2 <= len(trial.state[1]) <= MOST_SPEAKERS:
                 needed = "enroll" if len(trial.state[1]) < 2 else "remove"
-                durations[needed].append(trial.complete(needed))
+                durations[needed] = trial.complete(needed)
             before, (change, after) = trial.state, trial.plan(operation)
             # Most of the writing is near the end.
-            delay = 1.2 * statistics.median(durations[operation]) * trial.rng.random() ** 0.6
+            delay = 1.2 * durations[operation] * trial.rng.random() ** 0.6
             acknowledged, seconds = trial.run(change, delay)
             journal = Path(f"{location}-journal").exists()
             trial.settle([after] if acknowledged else [before, after])
             if acknowledged:
-                durations[operation].append(seconds)
+                durations[operation] = seconds
                 counts[operation]["acknowledged"] += 1
             else:
                 kills += 1
+                durations[operation] *= 1.05  # or kills would never reach the end of a slower one
                 counts[operation].update(killed=1, journal=journal, done=trial.state == after)
 
     print("| operation | killed before returning | leaving a journal | found done | killed after returning |")
