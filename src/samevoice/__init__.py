@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from samevoice.conversation import timeline as timeline
     from samevoice.corpus.manifests import read_manifest as read_manifest
     from samevoice.errors import SamevoiceError as SamevoiceError
+    from samevoice.evaluation.experiment import evaluate as evaluate
     from samevoice.gallery import Gallery as Gallery
     from samevoice.models.comparison import compare as compare
     from samevoice.models.embedding import embed as embed
@@ -21,6 +22,7 @@ _HOMES = {
     "SamevoiceError": "errors",
     "adapt": "adaptation.fitting",
     "compare": "models.comparison",
+    "evaluate": "evaluation.experiment",
     "embed": "models.embedding",
     "load_model": "models.ready",
     "read_manifest": "corpus.manifests",

@@ -116,10 +116,15 @@ def _array_chunks(audio: Audio, array: Array) -> Iterator[tuple[Array, int]]:
     array = array[:, None] if array.ndim == 1 else array.T if array.shape[0] < array.shape[1] else array
     _check_layout(audio, audio.rate, array.shape[1])
     _check_length(audio, min(len(array) / audio.rate, audio.end or math.inf))
-    half_range = 1 if array.dtype.kind == "f" else 2.0 ** (8 * array.itemsize - 1)
-    zero = 1 if array.dtype.kind == "u" else 0
     for first in range(0, len(array), _CHUNK_SAMPLES):
-        yield array[first : first + _CHUNK_SAMPLES].astype(np.float32) / half_range - zero, audio.rate
+        yield _as_float(array[first : first + _CHUNK_SAMPLES]), audio.rate
+
+
+def _as_float(samples: Array) -> Array:
+    if samples.dtype.kind == "f":
+        return samples.astype(np.float32, copy=False)
+    scaled: Array = samples.astype(np.float32) * 2.0 ** (1 - 8 * samples.itemsize)
+    return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 
 def _file_chunks(audio: Audio) -> Iterator[tuple[Array, int]]:
@@ -197,12 +202,14 @@ def _frame_kind(frame: av.AudioFrame) -> tuple[int, int, str]:
 
 def _gathered(audio: Audio, frames: Iterable[av.AudioFrame]) -> Iterator[tuple[Array, int]]:
     """Convert frames of one kind in large chunks, because each call costs more than its samples do."""
-    queue, to_float = av.AudioFifo(), av.AudioResampler("flt")
+    queue = av.AudioFifo()
 
     def drain() -> Iterator[tuple[Array, int]]:
-        if queue.samples:
-            for chunk in to_float.resample(queue.read()):
-                yield chunk.to_ndarray().reshape(chunk.samples, -1), chunk.sample_rate
+        # Not FFmpeg's resampler: it starts threads for every file, and they hang a forked child.
+        if chunk := queue.read():
+            array = chunk.to_ndarray()
+            samples = array.T if chunk.format.is_planar else array.reshape(chunk.samples, -1)
+            yield _as_float(samples), chunk.sample_rate
 
     room = 0
     for frame in frames:

@@ -1,5 +1,6 @@
 """The `samevoice` command. Modules here parse, call and print; they import the rest only when run."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -46,6 +47,8 @@ def build_app(names: list[str]) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale lacks is spelt out
     asked = [name for name in arguments[:1] if name in COMMANDS]
     try:
         with show_progress():

@@ -9,7 +9,7 @@ from samevoice.systems import SYSTEMS
 
 
 def train(
-    system: Annotated[str, Argument(help=f"One of {', '.join(SYSTEMS)}.")],
+    system: Annotated[str, Argument(help=f"One of {', '.join(SYSTEMS)}; join several with + to fuse them.")],
     manifest: Annotated[Path, Option(metavar="LIST", help="Background speakers, who will not be enrolled.")],
     output: Annotated[Path, Option(metavar="FOLDER", help="A new folder for the model.")],
     features: Features = None,

@@ -94,7 +94,9 @@ class Calibration:
         # Centred measures let the ridge shrink each effect without moving the overall level.
         centre = np.r_[0, (weight @ quality)[1:]]
         quality = quality - centre
-        ridge = np.r_[0, np.full(MEASURES - 1, _RIDGE + doubt)] * np.array([[4], [0.25]])
+        ridge = np.full(MEASURES, _RIDGE + doubt) * np.array([[4], [0.25]])
+        # The overall slope keeps a little, since the loss has no gradient once it nears zero.
+        ridge[:, 0] = ridge[0, 0] / 20, 0
 
         def loss(flat: Array) -> tuple[float, Array]:
             weights = flat.reshape(2, -1)

@@ -118,8 +118,8 @@ class Model:
 
     def threshold(self, speakers: int, false_accept: float = FALSE_ACCEPT) -> float:
         """The score to beat, so that a stranger matches any of `speakers` at most that often."""
-        if not 0 < false_accept < 1:
-            raise ModelError(f"the false-accept rate must lie between 0 and 1, not {false_accept}")
+        if not 1e-12 <= false_accept < 1:
+            raise ModelError(f"the false-accept rate must lie between 1e-12 and 1, not {false_accept}")
         return math.inf if self.calibration is None else decision_threshold(false_accept / max(speakers, 1))
 
 

@@ -17,13 +17,21 @@ SYSTEMS = {
     "gmm-ubm": "gmm_ubm:GmmUbm",
     "jfa": "jfa:Jfa",
     "jfa-language": "jfa_language:JfaLanguage",
+    "jfa-language-only": "jfa_language:JfaLanguageOnly",
     "jfa-fused": "jfa_fused:JfaFused",
     "ivector": "ivector:Ivector",
+    "ivector-fused": "ivector_fused:IvectorFused",
+    "fused": "fused:Fused",
     "embedding": "embedding:Embedding",
 }
 
 
 def system_class(name: str) -> "type[System[Any]]":
+    """The system of that name, or the fusion of several joined by +."""
+    if "+" in name:
+        from samevoice.systems.fused import fusion_of
+
+        return fusion_of(name.split("+"))
     if name not in SYSTEMS:
         raise ModelError(f"no system called {name!r}; choose from {', '.join(SYSTEMS)}")
     module, attribute = SYSTEMS[name].split(":")
