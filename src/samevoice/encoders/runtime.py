@@ -1,6 +1,7 @@
 """ONNX Runtime sessions: one for each graph and number of threads, shared by all threads of a process."""
 
 import threading
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -16,8 +17,8 @@ _NO_CUDA = (
 _opening = threading.Lock()
 
 
-class GraphSource(Protocol):
-    """Names a graph, and is hashable. It is read only when a session has to be opened."""
+class GraphSource(Hashable, Protocol):
+    """Names a graph, which is not read until a session has to be opened."""
 
     @property
     def optimised(self) -> bool:

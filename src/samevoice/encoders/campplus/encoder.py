@@ -14,7 +14,7 @@ from samevoice.errors import ModelError
 
 PRECISIONS = ("int8", "float32")
 _MIN_INT8_FRAMES = 200  # over fewer, rounding noise does not average out
-_MAX_CLIPPED_SHARE = 0.05
+_MAX_CLIPPED_SHARE = 0.05  # of frames; a few clipped peaks do no harm
 
 
 @dataclass(frozen=True)

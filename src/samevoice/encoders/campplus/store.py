@@ -31,7 +31,7 @@ class StoredGraph:
         for place in places:
             with suppress(OSError):
                 content = place.read_bytes()
-                if content[4:] and content[:4] == _checksum(graph := content[4:]):
+                if content[:4] == _checksum(graph := content[4:]):
                     return graph
         graph = self._build()
         for place in places:
