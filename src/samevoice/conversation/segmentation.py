@@ -21,9 +21,8 @@ from samevoice.models.model import Model, Representation
 
 _PIECE_CELLS = 16, 34
 _SAMPLE_PIECES = 7
-_SAME_SAMPLE = 0.0  # the log-likelihood ratio above which two pieces draw together
-_TIMBRE_WEIGHT = 0.05  # frames are far from independent, and what is said also shapes them
-_SWITCH_AT_BREAK, _SWITCH_IN_WORD = 3.0, 6.0
+_TIMBRE_WEIGHT = 0.1  # frames are far from independent, and what is said also shapes them
+_SWITCH_AT_BREAK, _SWITCH_IN_WORD = 5.0, 8.0
 _ROUNDS = 2
 # A language is weighed in seconds of pieces that vote for it.
 _SAMPLE_VOTE, _UNSURE_VOTE, _LANGUAGE_SWITCH = 0.7, 0.4, 1.0
@@ -81,8 +80,7 @@ def _pieces(breaks: Array) -> list[Span]:
 
 def _samples(pieces: Sequence[Span], ratios: Array) -> list[Span]:
     """Join pieces so as to make the most of each one's mean ratio with the others in its sample."""
-    ratios = ratios - _SAME_SAMPLE
-    np.fill_diagonal(ratios, 0)
+    ratios = ratios - np.diag(ratios.diagonal())
 
     def worth(starts: Array, end: int) -> Array:
         return np.array([ratios[start:end, start:end].sum() / (end - start) for start in starts])

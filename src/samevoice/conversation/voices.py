@@ -17,6 +17,8 @@ from samevoice.gallery import Lineup
 from samevoice.models.model import Model, Representation
 
 _SAME_VOICE = 1.0  # the mean log-likelihood ratio above which two groups are one voice
+# Divided by a group's seconds and added to that mean: a few odd seconds are seldom a new person.
+_DOUBT_SECONDS = 8.0
 _LEAST_SECONDS = 1.5  # less speech than this does not make a voice, unless the gallery knows it
 _SAMPLES = 6  # kept for each voice
 _NAMING_SECONDS = 20
@@ -28,7 +30,7 @@ class Verdict(NamedTuple):
     """What the gallery says of some speech."""
 
     name: str | None  # None for a stranger
-    ratios: dict[str, float]  # of the likeliest few speakers
+    ratios: dict[str, float]  # of the likeliest few speakers, best first
 
 
 class Sample(NamedTuple):
@@ -105,18 +107,20 @@ class Voices:
     def _grouped(self, voices: list[Voice]) -> list[Voice]:
         samples = [sample for voice in voices for sample in voice.samples]
         ratios = pair_ratios(self._model, [sample.representation for sample in samples])
-        ratios += _gallery_opinion([sample.verdict for sample in samples])
+        ratios += _gallery_opinion([sample.verdict for sample in samples], len(self._lineup.speakers))
         seconds = np.array([sample.speech.seconds for sample in samples])
         weights = np.eye(len(voices)).repeat([len(voice.samples) for voice in voices], axis=1) * seconds
         sums, sizes = weights @ ratios @ weights.T, weights.sum(axis=1)
         np.fill_diagonal(sums, -np.inf)
-        while (means := sums / np.outer(sizes, sizes)).max() > _SAME_VOICE:
-            kept, gone = sorted(divmod(int(means.argmax()), len(voices)))
+        while True:
+            odds = sums / np.outer(sizes, sizes) + _DOUBT_SECONDS / np.minimum.outer(sizes, sizes)
+            if not odds.max() > _SAME_VOICE:
+                return [voice for voice in voices if not voice.merged_into]
+            kept, gone = sorted(divmod(int(odds.argmax()), len(voices)))
             voices[kept].absorb(voices[gone])
             sums[kept] = sums[:, kept] = sums[kept] + sums[gone]
             sums[gone] = sums[:, gone] = -np.inf
             sizes[kept] += sizes[gone]
-        return [voice for voice in voices if not voice.merged_into]
 
 
 def pair_ratios(model: Model, representations: Sequence[Representation]) -> Array:
@@ -127,15 +131,24 @@ def pair_ratios(model: Model, representations: Sequence[Representation]) -> Arra
     return symmetric
 
 
-def _gallery_opinion(verdicts: Sequence[Verdict]) -> Array:
-    """(n, n) evidence that two samples have one speaker: if one is surely Ana, how like Ana is the other?"""
+def _gallery_opinion(verdicts: Sequence[Verdict], speakers: int) -> Array:
+    """(n, n) evidence that two samples have one speaker: if one is probably Ana, is the other Ana too?
+
+    A shared room or line makes everybody in a recording sound alike, and the gallery does not share it.
+    """
     opinion = np.zeros((len(verdicts), len(verdicts)))
-    for row, (name, own) in zip(opinion, verdicts, strict=True):
-        if name is not None:
-            others = [other.ratios.get(name, min(0, *other.ratios.values())) for other in verdicts]
-            row[:] = np.clip(others, -own[name], own[name])
+    for row, (_, own) in zip(opinion, verdicts, strict=True):
+        name, sure = next(iter(own.items()), ("", 0.0))
+        if sure > np.log(max(speakers, 2)):
+            row[:] = np.clip([_odds_of(name, other.ratios) for other in verdicts], -sure, sure)
     symmetric: Array = (opinion + opinion.T) / 2
     return symmetric
+
+
+def _odds_of(name: str, ratios: dict[str, float]) -> float:
+    """The log odds of one speaker against the best alternative, a stranger included."""
+    rivals = [ratio for other, ratio in ratios.items() if other != name]
+    return ratios.get(name, min(ratios.values())) - max([0.0, *rivals])
 
 
 def _best_speech(voice: Voice) -> Speech:
