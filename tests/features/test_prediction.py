@@ -69,3 +69,9 @@ def test_glottal_flow_recovers_a_known_source(formants, pitch, open_quotient):
         > 0.9
         > abs(correlation(speech[:, 1:WIDTH], np.diff(truth)))
     )
+
+
+def test_predictors_stay_stable_where_most_of_the_band_is_empty():
+    power = np.random.default_rng(0).exponential(size=(500, FFT_SIZE // 2 + 1)).astype(np.float32) ** 4
+    power[:, 40:] *= 1e-12
+    assert max(np.abs(np.roots(one)).max() for one in prediction.predictors(power, 20)) < 1

@@ -1,7 +1,6 @@
 """The features of the classic systems, named by a specification such as "mfcc+lpcc+deltas"."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import numpy as np
 
@@ -9,9 +8,11 @@ from samevoice.arrays import Array
 from samevoice.audio.speech import FRAME, Speech
 from samevoice.errors import ModelError
 from samevoice.features import prediction
+from samevoice.features.bands import BANDS
 from samevoice.features.spectrum import (
     WIDTH,
     WINDOWS,
+    cosines,
     in_blocks,
     log_mel,
     power_of,
@@ -49,13 +50,14 @@ def _energy(samples: Array) -> Array:
 
 
 # From samples to one row for each of their frames.
-KINDS: dict[str, Callable[[Array], Array]] = {
+_FRAMEWISE: dict[str, Callable[[Array], Array]] = {
     "mfcc": _mfcc,
     "lpcc": _lpcc,
     "rpcc": _rpcc,
     "glfcc": _glfcc,
     "energy": _energy,
 }
+KINDS = (*_FRAMEWISE, *BANDS)
 STEPS = ("deltas", "double-deltas", "cmn")
 
 
@@ -83,7 +85,9 @@ def kinds_of(spec: str) -> list[str]:
 def static(speech: Speech, kind: str) -> Array:
     """One kind's coefficients, from a frame centred on each step of `speech.active`."""
     samples = np.pad(speech.pcm[: len(speech.active) * FRAME], (WIDTH - FRAME) // 2, mode="symmetric")
-    return in_blocks(KINDS[kind], samples)
+    return (
+        BANDS[kind].cepstra(samples, speech.active) if kind in BANDS else in_blocks(_FRAMEWISE[kind], samples)
+    )
 
 
 def finish(statics: Sequence[Array], active: Array, spec: str, *, pauses: bool) -> Array:
@@ -106,13 +110,5 @@ def _slopes(frames: Array) -> Array:
 
 
 def _mel_cepstra(transforms: Array) -> Array:
-    cepstra: Array = log_mel(power_of(transforms), _BANDS) @ _cosines(_BANDS, _COEFFICIENTS)
+    cepstra: Array = log_mel(power_of(transforms), _BANDS) @ cosines(_BANDS, _COEFFICIENTS)
     return cepstra
-
-
-@cache
-def _cosines(bands: int, count: int) -> Array:
-    """The orthonormal DCT-II, without the constant term that holds only the level."""
-    angles = np.outer(np.arange(bands) + 0.5, np.arange(1, count + 1)) * np.pi / bands
-    cosines: Array = (np.sqrt(2 / bands) * np.cos(angles)).astype(np.float32)
-    return cosines

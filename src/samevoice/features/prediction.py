@@ -24,7 +24,8 @@ _INTEGRATOR = (_HIGH_PASS / (1 - 0.99 * np.exp(-1j * _ANGLES))).astype(np.comple
 
 def predictors(power: Array, order: int) -> Array:
     """(frames, order + 1) predictors, by the autocorrelation method and Levinson's recursion."""
-    lags = (_lag_weights(order) @ power.T).astype(np.float64)  # (order + 1, frames)
+    # In single precision, rounding can make the predictor of a narrow band unstable.
+    lags = _lag_weights(order) @ power.astype(np.float64).T  # (order + 1, frames)
     error = lags[0] * (1 + _NOISE_FLOOR) + 1e-30
     polynomial = np.zeros_like(lags)
     polynomial[0] = 1
@@ -85,6 +86,6 @@ def _delays(order: int) -> Array:
 @cache
 def _lag_weights(order: int) -> Array:
     """The first rows of the inverse transform, from half a power spectrum to the autocorrelation."""
-    weights = 2 * _delays(order).real
+    weights: Array = 2 * np.cos(np.outer(np.arange(order + 1), _ANGLES))
     weights[:, [0, -1]] /= 2
     return weights

@@ -12,6 +12,7 @@ from samevoice.audio.speech import FRAME, RATE
 
 WIDTH = 400  # samples in a frame
 FFT_SIZE = 512
+EMPHASIS = 0.97
 _BLOCK = 256  # frames at a time: enough to hide the cost of a call, few enough to stay in the cache
 
 Window = Literal["povey", "hamming"]
@@ -36,7 +37,7 @@ def in_blocks(transform: Callable[[Array], Array], samples: Array) -> Array:
     return np.concatenate([transform(samples[at : at + (_BLOCK - 1) * FRAME + WIDTH]) for at in starts])
 
 
-def windowed(samples: Array, window: Window, emphasis: float = 0.97) -> Array:
+def windowed(samples: Array, window: Window, emphasis: float = EMPHASIS) -> Array:
     """(frames, FFT_SIZE): each frame less its mean, pre-emphasised, windowed and padded with zeros."""
     frames = framed(samples)
     means = np.einsum("ij->i", frames) / np.float32(WIDTH)
@@ -63,9 +64,9 @@ def power_of(transforms: Array) -> Array:
     return power
 
 
-def log_mel(power: Array, bins: int, low: float = 20, high: float = RATE / 2) -> Array:
+def log_mel(power: Array, bins: int) -> Array:
     """(frames, bins) log energies in mel bands, from the power of `spectra`."""
-    energies = power @ _mel_filters(bins, low, high)
+    energies = power @ mel_filters(bins)
     np.maximum(energies, np.finfo(np.float32).eps, out=energies)
     logs: Array = np.log(energies, out=energies)
     return logs
@@ -77,9 +78,17 @@ def _padded_window(window: Window) -> Array:
 
 
 @cache
-def _mel_filters(bins: int, low: float, high: float) -> Array:
+def mel_filters(bins: int, low: float = 20, high: float = RATE / 2) -> Array:
     """Triangles, evenly spaced and straight-sided on the mel scale. They undo the scale of `spectra`."""
     mels = np.log1p(np.fft.rfftfreq(FFT_SIZE, 1 / RATE) / 700)
     edges, step = np.linspace(np.log1p(low / 700), np.log1p(high / 700), bins + 2, retstep=True)
     triangles: Array = np.maximum(1 - np.abs(mels[:, None] - edges[1:-1]) / step, 0)
     return (triangles * FFT_SIZE**2).astype(np.float32)
+
+
+@cache
+def cosines(bands: int, count: int) -> Array:
+    """(bands, count): the orthonormal DCT-II, without the constant term that holds only the level."""
+    angles = np.outer(np.arange(bands) + 0.5, np.arange(1, count + 1)) * np.pi / bands
+    basis: Array = (np.sqrt(2 / bands) * np.cos(angles)).astype(np.float32)
+    return basis

@@ -1,7 +1,6 @@
 """EM for factor models over a corpus, a batch of speakers at a time, so that memory stays flat."""
 
 import operator
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -19,7 +18,8 @@ from samevoice.learning.mixture import Mixture
 from samevoice.progress import track
 
 _BATCH = 128  # recordings, and at most this many more to keep a speaker whole
-_CHANNELS = ("telephone", "telephone", "telephone", "microphone", "microphone", "room", "noise")
+WIDE_CHANNELS = ("microphone", "microphone", "room", "noise")
+_CHANNELS = ("telephone",) * 3 + WIDE_CHANNELS
 
 Factors = TypeVar("Factors", Subspace, Diagonal)
 
@@ -79,7 +79,7 @@ def speaker_batches(recordings: Sequence[Recording], ubm: Mixture, features: str
     return [CachedBatch(ubm, features, group) for group in groups]
 
 
-def augmented(recordings: Sequence[Recording]) -> Sequence[Recording]:
+def augmented(recordings: Sequence[Recording], channels: Sequence[str] = _CHANNELS) -> Sequence[Recording]:
     """Each recording, and a copy through a simulated channel; a list that has such copies is left alone.
 
     Most corpora hold one device for each speaker. Without the copies, the device would pass for the voice.
@@ -89,7 +89,7 @@ def augmented(recordings: Sequence[Recording]) -> Sequence[Recording]:
     return [
         replace(one, condition=condition)
         for one in recordings
-        for condition in ("clean", _CHANNELS[zlib.crc32(one.digest.encode()) % len(_CHANNELS)])
+        for condition in ("clean", channels[int(one.digest, 16) % len(channels)])
     ]
 
 

@@ -1,0 +1,76 @@
+"""Two-covariance PLDA (Ioffe, 2006) on length-normalised vectors (Garcia-Romero and Espy-Wilson, 2011).
+
+One projection makes the within-speaker covariance the identity and the between-speaker one diagonal, b.
+After k enrolment vectors with mean e, a test from the same speaker is then, in each dimension,
+
+    N(k·b·e / (k·b + 1), 1 + b / (k·b + 1))        against N(0, 1 + b) for a stranger.
+
+The covariances are plain sample ones, shrunk: voices vary in more ways than a background corpus shows.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from samevoice.arrays import Array, Arrays
+from samevoice.learning.whitening import unit_length, within_covariance
+
+_ENROLLED = 2  # k. A speaker's recordings share a device, so more of them are not more independent witnesses.
+_WHITENING_FLOOR = 0.05  # of the mean variance
+_SHRINKAGE = 0.2  # of the within-speaker covariance, toward the total one
+_LEAST_BETWEEN = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Plda:
+    mean: Array  # (R,)
+    whitening: Array  # (R, R), before the length is normalised
+    projection: Array  # (R, R), after it
+    between: Array  # (R,) b
+
+    @classmethod
+    def fit(cls, vectors: Array, speakers: Sequence[Hashable]) -> Self:
+        mean = vectors.mean(axis=0)
+        centred = (vectors - mean).astype(np.float64)
+        whitening = _inverse_root(centred.T @ centred / len(centred), _WHITENING_FLOOR)
+        unit = unit_length(centred @ whitening)
+        total = unit.T @ unit / len(unit)
+        within = _inverse_root(
+            (1 - _SHRINKAGE) * within_covariance(unit, speakers) + _SHRINKAGE * total, 1e-4
+        )
+        variances, directions = np.linalg.eigh(within.T @ total @ within)
+        between = np.maximum(variances - 1, 0) + _LEAST_BETWEEN
+        return cls(*(part.astype(np.float32) for part in (mean, whitening, within @ directions, between)))
+
+    def project(self, vectors: Array) -> Array:
+        projected: Array = unit_length((vectors - self.mean) @ self.whitening) @ self.projection
+        return projected
+
+    def speakers(self, means: Array) -> Array:
+        """(speakers, R + 1) weights of [test, 1], from the means of projected enrolment vectors."""
+        expected, variances = means * (_ENROLLED * (self._variances - 1)), self._variances
+        return np.column_stack([expected / variances, -(expected**2 / variances).sum(axis=1) / 2])
+
+    def scores(self, tests: Array, speakers: Array) -> Array:
+        """(tests, speakers) log-likelihood ratios of projected tests."""
+        same, stranger = self._variances, 1 + self.between
+        own = (tests**2 @ (1 / stranger - 1 / same) + np.log(stranger / same).sum()) / 2
+        ratios: Array = np.insert(tests, tests.shape[1], 1, axis=1) @ speakers.T
+        ratios += own[:, None]
+        return ratios
+
+    def arrays(self) -> Arrays:
+        return dict(vars(self))
+
+    @property
+    def _variances(self) -> Array:
+        variances: Array = 1 + self.between / (_ENROLLED * self.between + 1)
+        return variances
+
+
+def _inverse_root(covariance: Array, floor: float) -> Array:
+    variances, directions = np.linalg.eigh(covariance)
+    root: Array = directions / np.sqrt(variances + floor * variances.mean() + 1e-12)
+    return root

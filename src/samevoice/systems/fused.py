@@ -1,0 +1,160 @@
+"""Score-level fusion of any systems:  s = Σ αₖ·sₖ,  with shares α that sum to one.
+
+Each sₖ is first measured in standard deviations of its own impostors, so that unlike systems can be added.
+There are two sets of shares: a system that relies on the high frequencies may be the best one on wide-band
+trials, and useless once either side came over a telephone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from samevoice.arrays import Array, Arrays, nest, unnest
+from samevoice.audio import Speech
+from samevoice.corpus.recording import Recording
+from samevoice.errors import ModelError
+from samevoice.learning.fusion_weights import fitted_shares
+from samevoice.systems import system_class
+from samevoice.systems.base import Enrolled, Options, Settings, System
+
+_NARROW_AND_WIDE = (4500, 6000)  # hertz; between them, the two sets of shares are blended
+_LEAST_TRIALS = 10  # targets, and impostors, in a band
+
+
+class Stacks(NamedTuple):
+    parts: list[Any]
+    narrowness: Array  # (voiceprints,)
+
+
+@dataclass(frozen=True, eq=False)
+class Fused(System[Stacks]):
+    name = "fused"
+    members: ClassVar[Sequence[str]] = ()  # the systems that `train` fuses
+
+    parts: Sequence[System[Any]]
+    shares: Array  # (2, parts): for wide-band trials, and for narrow-band ones
+    impostors: Array | None = None  # (2, 2, parts): for each band, their means and standard deviations
+
+    @classmethod
+    def of(cls, parts: Sequence[System[Any]]) -> Self:
+        """Trained systems in equal shares, until `tuned` fits better ones."""
+        return cls(parts, np.full((2, len(parts)), 1 / len(parts)))
+
+    @classmethod
+    def train(cls, background: Sequence[Recording], options: Options) -> Self:
+        if not cls.members:
+            raise ModelError("name the systems to fuse, joined by +, as in gmm-ubm+ivector")
+        return cls.of([system_class(member).train(background, options) for member in cls.members])
+
+    def represent(self, speech: Speech) -> Arrays:
+        return _joined([part.represent(speech) for part in self.parts], speech.bandwidth)
+
+    def represent_enrolment(self, speech: Speech) -> Arrays:
+        return _joined([part.represent_enrolment(speech) for part in self.parts], speech.bandwidth)
+
+    def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
+        own = [self._voiceprint(index, recordings) for index in range(len(self.parts))]
+        return _joined(own, self._bandwidth(recordings))
+
+    def stack(self, voiceprints: Sequence[Arrays]) -> Stacks:
+        parts = [part.stack(_of_part(index, voiceprints)) for index, part in enumerate(self.parts)]
+        return Stacks(parts, narrowness(voiceprints))
+
+    def score(self, tests: Sequence[Arrays], voiceprints: Stacks) -> Array:
+        scores, narrow = self._scores(tests, voiceprints)
+        means, spreads = (0, 1) if self.impostors is None else self.impostors.swapaxes(0, 1)
+        gains = (self.shares / spreads).astype(np.float32)
+        by_band = np.tensordot(gains, scores, 1)
+        by_band -= (gains * means).sum(axis=1)[:, None, None]
+        fused: Array = by_band[0] + narrow * (by_band[1] - by_band[0])
+        return fused
+
+    def tuned(self, tests: Sequence[Arrays], voiceprints: Sequence[Arrays], truth: Array) -> Self:
+        parts = [
+            part.tuned(self._heard(index, tests), _of_part(index, voiceprints), truth)
+            for index, part in enumerate(self.parts)
+        ]
+        system = replace(self, parts=parts)
+        scores, narrow = system._scores(tests, system.stack(voiceprints))
+        target, shares, impostors = truth[:, None] == np.arange(len(voiceprints)), [], []
+        for band, trials in enumerate([narrow <= 0.5, narrow > 0.5]):
+            enough = min((trials & target).sum(), (trials & ~target).sum()) >= _LEAST_TRIALS
+            targets, others = (scores[:, side & (trials | ~enough)].T for side in (target, ~target))
+            # The first scale stays, because a calibration may have been fitted to it.
+            fresh = others.mean(axis=0), others.std(axis=0) + 1e-6
+            mean, spread = fresh if self.impostors is None else self.impostors[band]
+            standard, earlier = ((targets - mean) / spread, (others - mean) / spread), self.shares[band]
+            shares.append(fitted_shares(*standard, earlier) if enough else earlier)
+            impostors.append((mean, spread))
+        return replace(system, shares=np.array(shares), impostors=np.array(impostors))
+
+    def language(self, test: Arrays) -> str | None:
+        answers = (part.language(self._heard(index, [test])[0]) for index, part in enumerate(self.parts))
+        return next(filter(None, answers), None)
+
+    def state(self) -> tuple[Settings, Arrays]:
+        described, arrays = [], {} if self.impostors is None else {"impostors": self.impostors}
+        for index, part in enumerate(self.parts):
+            settings, own = part.state()
+            described.append({"system": part.name, "settings": settings})
+            arrays |= nest(str(index), own)
+        return {"parts": described, "shares": self.shares.tolist()}, arrays
+
+    @classmethod
+    def from_state(cls, settings: Settings, arrays: Arrays) -> Self:
+        parts = [
+            system_class(part["system"]).from_state(part["settings"], unnest(str(index), arrays))
+            for index, part in enumerate(settings["parts"])
+        ]
+        return cls(parts, np.array(settings["shares"]), arrays.get("impostors"))
+
+    def _heard(self, index: int, recordings: Sequence[Arrays]) -> list[Arrays]:
+        """Represented recordings, as one of the parts represented them."""
+        return _of_part(index, recordings)
+
+    def _voiceprint(self, index: int, recordings: Sequence[Enrolled]) -> Arrays:
+        heard = self._heard(index, [one.arrays for one in recordings])
+        return self.parts[index].voiceprint(list(map(Enrolled, heard, (one.language for one in recordings))))
+
+    def _bandwidth(self, recordings: Sequence[Enrolled]) -> float:
+        return float(np.mean([one.arrays["bandwidth"] for one in recordings]))
+
+    def _scores(self, tests: Sequence[Arrays], voiceprints: Stacks) -> tuple[Array, Array]:
+        """(parts, tests, voiceprints) scores, and how narrow each trial's narrower side is."""
+        scores = [
+            part.score(self._heard(index, tests), voiceprints.parts[index])
+            for index, part in enumerate(self.parts)
+        ]
+        return np.array(scores, np.float32), np.maximum(narrowness(tests)[:, None], voiceprints.narrowness)
+
+
+def fusion_of(names: Sequence[str]) -> type[Fused]:
+    """The system that users call "a+b"."""
+    classes = [system_class(name) for name in names]
+
+    class Chosen(Fused):
+        @classmethod
+        def train(cls, background: Sequence[Recording], options: Options) -> Any:
+            # A plain `Fused`, since a class made here would not pickle.
+            return Fused.of([one.train(background, options) for one in classes])
+
+    return Chosen
+
+
+def narrowness(items: Sequence[Arrays]) -> Array:
+    """From 0 for wide-band speech to 1 for a telephone's."""
+    bandwidths = np.array([item["bandwidth"] for item in items], float)
+    return np.interp(bandwidths, _NARROW_AND_WIDE, (1, 0)).astype(np.float32)
+
+
+def _joined(parts: Sequence[Arrays], bandwidth: float) -> Arrays:
+    joined = {"bandwidth": np.array(bandwidth)}
+    for index, part in enumerate(parts):
+        joined |= nest(str(index), part)
+    return joined
+
+
+def _of_part(index: int, items: Sequence[Arrays]) -> list[Arrays]:
+    return [unnest(str(index), item) for item in items]

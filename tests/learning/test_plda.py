@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+
+from samevoice.evaluation.metrics import eer
+from samevoice.learning.fusion_weights import fitted_shares
+from samevoice.learning.plda import Plda
+from samevoice.learning.whitening import unit_length
+
+
+def test_scores_are_the_ratio_of_joint_gaussians():
+    rng = np.random.default_rng(0)
+    plda = Plda(np.zeros(3), np.eye(3), np.eye(3), np.array([0.3, 2, 9]))
+    enrolled, test = rng.normal(0, 2, (2, 3)), rng.normal(0, 2, (1, 3))
+
+    def one_speaker(vectors):
+        covariance = np.kron(np.ones((len(vectors),) * 2), np.diag(plda.between)) + np.eye(vectors.size)
+        return multivariate_normal(cov=covariance).logpdf(vectors.ravel())
+
+    expected = one_speaker(np.vstack([enrolled, test])) - one_speaker(enrolled) - one_speaker(test)
+    assert plda.scores(test, plda.speakers(enrolled.mean(axis=0)[None])).item() == pytest.approx(expected)
+
+
+def test_it_learns_to_ignore_planted_channel_directions():
+    rng = np.random.default_rng(0)
+    channel, speakers = rng.normal(size=(8, 20)), np.arange(300).repeat(4)
+    vectors = rng.normal(size=(300, 20))[speakers] + rng.normal(size=(1200, 8)) @ channel
+    plda = Plda.fit(vectors[:800], speakers[:800].tolist())
+    tests, enrolled, target = vectors[800::4], vectors[801::4], np.eye(100, dtype=bool)
+    ours = plda.scores(plda.project(tests), plda.speakers(plda.project(enrolled)))
+    cosines = unit_length(tests) @ unit_length(enrolled).T
+    assert eer(ours[target], ours[~target]) < 0.03
+    assert eer(cosines[target], cosines[~target]) > 0.25
+
+
+@pytest.mark.parametrize(("leads", "best"), [((2, 1, 0), (2 / 3, 1 / 3, 0)), ((-1, 1, 1), (0, 0.5, 0.5))])
+def test_fusion_weighs_independent_systems_by_their_lead(leads, best):
+    rng = np.random.default_rng(0)
+    shares = fitted_shares(rng.normal(leads, 1, (4000, 3)), rng.normal(0, 1, (9000, 3)), np.full(3, 1 / 3))
+    np.testing.assert_allclose(shares, best, atol=0.04)
