@@ -7,7 +7,6 @@ was under way, and give the scores that its model gives for those recordings wit
 """
 
 import argparse
-import gc
 import os
 import random
 import select
@@ -53,7 +52,6 @@ class Trial:
             name: [model.represent(clip, enrolling=True) for clip in self.clips]
             for name, model in models.items()
         }
-        gc.collect()  # a forked child must not inherit garbage that owns threads
         self.state = "builtin", {"first": frozenset([0, 1])}
         self.run(lambda gallery: gallery.enroll("first", *self.clips[:2]))
 

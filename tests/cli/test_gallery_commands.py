@@ -71,11 +71,13 @@ def test_a_manifest_enrols_what_it_can_and_no_tests(samevoice, gallery, examples
     ]
 
 
-def test_somebody_else_is_not_taken_silently(samevoice, gallery):
-    printed = samevoice("enroll", gallery, "--speaker", "Carlo", JUNE)
-    assert f"{JUNE}: does not sound like the other recordings of Carlo" in printed.err
-    assert samevoice("enroll", gallery, "--speaker", "Carlo", JUNE, "--force").status == 0
-    assert Gallery(gallery).speakers()[0].recordings == 4
+def test_somebody_else_is_refused_unless_forced(samevoice, examples, tmp_path, with_campplus):
+    enroll = "enroll", tmp_path / "g.db", "--speaker", "Carlo"
+    refused = samevoice(*enroll, examples / "carlo/it-enrol1.opus", examples / JUNE)
+    assert refused.status == 1 and f"{JUNE}: does not sound like the other recordings of Carlo" in refused.err
+    forced = samevoice(*enroll, examples / JUNE, "--force")
+    assert forced.status == 0 and "warning" in forced.err
+    assert Gallery(tmp_path / "g.db").speakers()[0].recordings == 2
 
 
 @pytest.mark.parametrize(

@@ -92,12 +92,12 @@ def test_a_similarity_is_not_passed_off_as_a_likelihood_ratio(gallery):
     assert not gallery.verify("Ana", voice("ana"))
 
 
-def test_one_person_under_two_names_is_still_named(examples, tmp_path):
-    gallery = Gallery(tmp_path / "g.db", "builtin")
+def test_one_person_under_two_names_is_still_named(examples, tmp_path, with_campplus):
+    gallery = Gallery(tmp_path / "g.db", "campplus")
     for name in ("Carlo", "C. Flora"):
-        gallery.enroll(name, examples / "carlo/it-enrol1.opus", examples / "carlo/it-enrol2.opus")
+        gallery.enroll(name, examples / "carlo/it-enrol1.opus")
     gallery.enroll("June", examples / "june/fr-enrol1.opus")
-    found = gallery.identify(examples / "carlo/it-test1.opus", false_accept=0.1)
+    found = gallery.identify(examples / "carlo/it-test1.opus")
     assert found.speaker in ("Carlo", "C. Flora")
-    verified = gallery.verify(found.speaker, examples / "carlo/it-test1.opus", false_accept=0.1)
+    verified = gallery.verify(found.speaker, examples / "carlo/it-test1.opus")
     assert verified and verified.claim == found.candidates[0]

@@ -10,9 +10,10 @@ from samevoice.gallery.transaction import Transaction
 from samevoice.models.model import Model, Representation, Roster
 
 MIN_SPEAKER_SECONDS = 2.0  # of speech, over all of a speaker's recordings
-# Log-likelihood ratios of a new recording against the speaker's others.
-DOUBTED_BELOW = -2.0
-REFUSED_BELOW = -8.0
+# Log-likelihood ratios of a new recording against the speaker's others. The same person on a telephone
+# can fall to about -4, and other people lie around -8.
+DOUBTED_BELOW = -1.0
+REFUSED_BELOW = -6.0
 
 
 @dataclass(frozen=True)
