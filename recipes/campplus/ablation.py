@@ -76,6 +76,7 @@ class Study:
     def __init__(self, bilingual: Path, background: Path, yardstick: Path) -> None:
         self.recordings = read_manifest(bilingual)
         self.bilingual, self.background = bilingual_takes(bilingual), background_takes(background)
+        self.examples = bilingual_takes(Path(__file__).parents[2] / "examples/manifest.csv")
         self.folds = fold_of(self.bilingual)
         outside = runpy.run_path(str(yardstick))["CONDITIONS"]
         tests = [one for one in self.recordings if one.role == "test"]
@@ -112,12 +113,32 @@ class Study:
             tally.add(enrolled_by_language(takes, tests, size), scorer(model, normalise), model)
         return tally
 
+    def spanish(self, model: Model, normalise: bool) -> str:
+        """The mean ratio of Allison Smith's Spanish against her English, among the example voices."""
+        enrolled = grouped(
+            (one.clean for one in self.examples if one.role == "enrol"), lambda one: one.speaker
+        )
+        tests = [one.clean for one in self.examples if one.clean.language == "es"]
+        gallery = Development(list(enrolled.values()), tests)
+        return (
+            f"{scorer(model, normalise)(gallery)[gallery.labels()[0]].mean():.1f}"
+            if model.calibration
+            else "-"
+        )
+
     def stages(self) -> None:
         def show(name, models, normalise=True, takes=None):
             tallies = [self.tally(models, one, normalise=normalise, takes=takes) for one in CONDITIONS]
             sentences = self.sentences(models[0], normalise=normalise).eer()
             hard = [tally.eer(cross_targets=True) for tally in tallies]
-            row(name, *hard, f"{tallies[2].share('accuracy'):.1f}", tallies[0].eer(), sentences)
+            row(
+                name,
+                *hard,
+                f"{tallies[2].share('accuracy'):.1f}",
+                tallies[0].eer(),
+                sentences,
+                self.spanish(models[0], normalise),
+            )
 
         header(
             "Stages",
@@ -126,6 +147,7 @@ class Study:
             "telephone accuracy",
             "same-language EER",
             "EER, sentences",
+            "Spanish LLR",
         )
         show("plain cosine", [COSINE] * FOLDS, takes=without(self.bilingual, array="telephone"))
         show("campplus", self.models)

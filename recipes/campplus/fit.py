@@ -26,9 +26,9 @@ from samevoice.systems.embedding import Embedding
 
 FOLDS = 3
 # How much each kind of variation counts in the covariance that is whitened away.
-PARTS = {"sessions": 1.0, "channels": 2.0, "language groups": 2.0, "bilinguals": 2.0}
-SHRINKAGE = 0.4
-MIN_LANGUAGE_SPEAKERS = 40  # to be named by the identifier
+PARTS = {"channels": 1.0, "language groups": 1.0, "bilinguals": 1.0}
+SHRINKAGE = 0.45
+MIN_LANGUAGE_SPEAKERS = 30  # to be named by the identifier
 MIN_GROUP_SPEAKERS = 15
 
 
@@ -50,12 +50,6 @@ def mean_vector(takes: list[Take]) -> np.ndarray:
 def covariances(bilingual: list[Take], background: list[Take]) -> dict[str, np.ndarray]:
     """The ways in which one speaker's embedding moves. The two corpora count alike where both can tell."""
 
-    def sessions(takes: list[Take]) -> np.ndarray:
-        clean = [one.clean for one in takes]
-        return within_covariance(
-            unit_length(embeddings(clean)), [(one.speaker, one.language) for one in clean]
-        )
-
     def channels(takes: list[Take]) -> np.ndarray:
         clean, degraded = zip(*((one.clean, other) for one in takes for other in one.degraded), strict=True)
         moves = unit_length(embeddings(degraded)) - unit_length(embeddings(clean))
@@ -68,7 +62,6 @@ def covariances(bilingual: list[Take], background: list[Take]) -> dict[str, np.n
         if len(speakers := grouped(domain, lambda one: one.clean.speaker)) >= MIN_GROUP_SPEAKERS
     ]
     parts = {
-        "sessions": np.mean([sessions(takes) for takes in corpora], axis=0),
         "channels": np.mean([channels(takes) for takes in corpora], axis=0),
         "language groups": np.cov(groups, rowvar=False),
     }

@@ -32,7 +32,7 @@ def test_recovers_the_true_ratios_for_long_and_short_speech():
 
 
 def test_the_language_alone_is_no_evidence():
-    """Most targets are same-language and most impostors cross-language, yet scores do not differ by language."""
+    """Most targets share a language and most impostors do not, yet language does not move the scores."""
     rng = np.random.default_rng(1)
     trials = planted(3, 5, rng)
     enrolled = np.arange(40) % 4
