@@ -11,14 +11,16 @@ from samevoice.learning.whitening import unit_length
 def test_scores_are_the_ratio_of_joint_gaussians():
     rng = np.random.default_rng(0)
     plda = Plda(np.zeros(3), np.eye(3), np.eye(3), np.array([0.3, 2, 9]))
-    enrolled, test = rng.normal(0, 2, (2, 3)), rng.normal(0, 2, (1, 3))
+    mean, test = unit_length(rng.normal(size=(2, 1, 3))) * np.sqrt(3 * (1 + plda.between))
+    enrolled = mean + np.array([[0.4], [-0.4]])
 
     def one_speaker(vectors):
         covariance = np.kron(np.ones((len(vectors),) * 2), np.diag(plda.between)) + np.eye(vectors.size)
         return multivariate_normal(cov=covariance).logpdf(vectors.ravel())
 
     expected = one_speaker(np.vstack([enrolled, test])) - one_speaker(enrolled) - one_speaker(test)
-    assert plda.scores(test, plda.speakers(enrolled.mean(axis=0)[None])).item() == pytest.approx(expected)
+    assert plda.scores(test, plda.speakers(mean)).item() == pytest.approx(expected)
+    assert plda.scores(5 * test, plda.speakers(mean / 2)).item() == pytest.approx(expected)
 
 
 def test_it_learns_to_ignore_planted_channel_directions():

@@ -50,12 +50,12 @@ class Plda:
 
     def speakers(self, means: Array) -> Array:
         """(speakers, R + 1) weights of [test, 1], from the means of projected enrolment vectors."""
-        expected, variances = means * (_ENROLLED * (self._variances - 1)), self._variances
+        expected, variances = self._rescaled(means) * (_ENROLLED * (self._variances - 1)), self._variances
         return np.column_stack([expected / variances, -(expected**2 / variances).sum(axis=1) / 2])
 
     def scores(self, tests: Array, speakers: Array) -> Array:
         """(tests, speakers) log-likelihood ratios of projected tests."""
-        same, stranger = self._variances, 1 + self.between
+        tests, same, stranger = self._rescaled(tests), self._variances, 1 + self.between
         own = (tests**2 @ (1 / stranger - 1 / same) + np.log(stranger / same).sum()) / 2
         ratios: Array = np.insert(tests, tests.shape[1], 1, axis=1) @ speakers.T
         ratios += own[:, None]
@@ -63,6 +63,12 @@ class Plda:
 
     def arrays(self) -> Arrays:
         return dict(vars(self))
+
+    def _rescaled(self, vectors: Array) -> Array:
+        """At the length that the model expects, so that how much speech there was does not show in it."""
+        spread = np.sqrt(1 + self.between)
+        rescaled: Array = unit_length(vectors / spread) * spread * len(spread) ** 0.5
+        return rescaled
 
     @property
     def _variances(self) -> Array:

@@ -18,11 +18,13 @@ from samevoice.features.cached import prepare
 from samevoice.learning.background import in_languages
 from samevoice.learning.factor_training import WIDE_CHANNELS, augmented
 from samevoice.systems.base import Enrolled, Options
-from samevoice.systems.fused import Fused, narrowness
+from samevoice.systems.fused import Fused, Stacks, narrowness
 from samevoice.systems.ivector import FEATURES, Ivector
 
 _NARROW_FEATURES = ("mfcc-narrow+deltas", "mfcc-masked+deltas")
 _FIRST_SHARES = ((0.6, 0.3, 0.1), (0, 0.45, 0.55))
+_KNEE = 1  # standard deviations above the mean impostor
+_SLOPE_BELOW_KNEE = 0.3
 
 
 class IvectorFused(Fused):
@@ -36,7 +38,8 @@ class IvectorFused(Fused):
         """`options.features` are those of the wide-band part."""
         background = in_languages(background, options.languages)
         wide, on_a_line = augmented(background, WIDE_CHANNELS), augmented(background, ["telephone"])
-        prepare(on_a_line, [options.features or FEATURES, *_NARROW_FEATURES])
+        prepare(background, [options.features or FEATURES, *_NARROW_FEATURES])
+        prepare(on_a_line, _NARROW_FEATURES)
         parts = [Ivector.train(wide, options)]
         parts += [Ivector.train(on_a_line, replace(options, features=one)) for one in _NARROW_FEATURES]
         return cls(parts, np.array(_FIRST_SHARES))
@@ -51,6 +54,15 @@ class IvectorFused(Fused):
 
     def represent_enrolment(self, speech: Speech) -> Arrays:
         return self.represent(speech)
+
+    def score(self, tests: Sequence[Arrays], voiceprints: Stacks) -> Array:
+        """Impostors have a long low tail, along which the evidence grows only slowly.
+
+        Flattening it keeps the order of the scores, and lets a linear calibration fit both ends.
+        """
+        scores = super().score(tests, voiceprints)
+        bent: Array = np.logaddexp(0, scores - _KNEE) + _SLOPE_BELOW_KNEE * scores
+        return bent
 
     @cached_property
     def _edges(self) -> Array:
