@@ -6,6 +6,7 @@ The speaker is V·y + D·z. The language B·g and the channel U·x belong to one
 together as its nuisance. The subspaces are trained one after another, each on what the earlier ones leave.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +25,7 @@ _ITERATIONS = 5
 _DIAGONAL_ITERATIONS = 2
 _LANGUAGE_ITERATIONS = 20
 _ENROLMENT_ROUNDS = 3
+_SPEAKERS_PER_LANGUAGE = 5  # with fewer, the language factors would learn the voices, and remove them
 
 
 class Ranks(NamedTuple):
@@ -133,13 +135,16 @@ def _language_subspace(
 ) -> tuple[Subspace, Arrays]:
     """B and each language's B·g, by EM on all its speech, in which speakers and channels average out."""
     totals: dict[str, Array] = {}
-    for languages, items in parallel.run(_by_language, batches):
+    speakers: Counter[str] = Counter()
+    for languages, items, spoken in parallel.run(_by_language, batches):
+        speakers.update(filter(None, spoken))
         for language, counts, sums in zip(languages, items.counts, items.sums, strict=True):
             totals[language] = totals.get(language, 0) + np.column_stack([counts, sums])
     totals.pop("", None)
-    if len(totals) < 2:
+    if sum(count >= _SPEAKERS_PER_LANGUAGE for count in speakers.values()) < 2:
         raise ModelError(
-            "language factors need a background with recordings labelled in two languages or more"
+            "language factors need a background labelled in two languages or more, "
+            f"with {_SPEAKERS_PER_LANGUAGE} speakers of each"
         )
     stacked = np.array(list(totals.values()))
     items = Items(stacked[:, :, 0], stacked[:, :, 1:])
@@ -149,7 +154,9 @@ def _language_subspace(
     return subspace, dict(zip(totals, subspace.offsets(items), strict=True))
 
 
-def _by_language(batch: Batch) -> tuple[list[str], Items]:
+def _by_language(batch: Batch) -> tuple[list[str], Items, list[str]]:
+    """The languages, their statistics, and each language again for every one of its speakers."""
     labelled = batch.load()
     languages, groups = np.unique(labelled.languages, return_inverse=True)
-    return languages.tolist(), labelled.items.pooled(groups, len(languages))
+    pairs = set(zip(labelled.languages.tolist(), labelled.speakers.tolist(), strict=True))
+    return languages.tolist(), labelled.items.pooled(groups, len(languages)), [one for one, _ in pairs]
