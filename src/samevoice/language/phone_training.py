@@ -147,7 +147,7 @@ def _lead(recogniser: Recogniser, donor: Recogniser, recording: Recording) -> fl
 
 
 def _doubled(recogniser: Recogniser) -> Recogniser:
-    signs = np.random.default_rng(0).choice(np.float32([-0.2, 0.2]), recogniser.means.shape)
+    signs = np.random.default_rng(0).choice(np.array([-0.2, 0.2], np.float32), recogniser.means.shape)
     step = signs * np.sqrt(recogniser.variances)
     return replace(
         recogniser,
