@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tiny_voices import voice
+from tiny_voices import Linear, voice
 
 from samevoice.audio import Audio, read_speech
 from samevoice.audio.channels import degrade
@@ -68,6 +68,13 @@ def test_a_new_speaker_cannot_be_two_people(gallery):
 def test_a_doubtful_recording_is_taken_with_a_warning(gallery):
     (doubtful,) = gallery.enroll("Ana", voice("ana", 3, like="cy"))
     assert doubtful.added and "does not sound like" in doubtful.warning
+
+
+def test_a_telephone_is_given_more_room(gallery, monkeypatch):
+    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.full_like(scores, -7))
+    with pytest.raises(EnrolmentRefused):
+        gallery.enroll("Ana", voice("ana", 3))
+    assert gallery.enroll("Ana", degrade(voice("ana", 3), "telephone"))[0].warning
 
 
 @pytest.mark.parametrize("model", ["builtin", "campplus"])

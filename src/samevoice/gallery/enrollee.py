@@ -10,10 +10,12 @@ from samevoice.gallery.transaction import Transaction
 from samevoice.models.model import Model, Representation, Roster
 
 MIN_SPEAKER_SECONDS = 2.0  # of speech, over all of a speaker's recordings
-# Log-likelihood ratios of a new recording against the speaker's others. The same person on a telephone
-# can fall to about -4, and other people lie around -8.
-DOUBTED_BELOW = -1.0
+# Log-likelihood ratios of a new recording against the speaker's others.
+DOUBTED_BELOW = 0.0
 REFUSED_BELOW = -6.0
+# Both are lower if only one side is a telephone call: with builtin, the same person can then score -6.
+_TELEPHONE_ALLOWANCE = 3.0
+_TELEPHONE_GAP_HERTZ = 2_500
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,17 @@ class Enrollee:
             return enrolment
         llr = self._likeness(heard.representation)
         unlike = f"does not sound like the other recordings of {heard.speaker} (LLR {llr:.1f})"
-        if llr < REFUSED_BELOW and not force:
+        lenient = llr + self._allowance(heard.representation)
+        if lenient < REFUSED_BELOW and not force:
             return Failure(speech.name, f"{unlike}; if it is the same person, enrol it with --force")
         self._added.append(heard)
         self._languages[heard.digest] = heard.language
         self._unsaved[heard.digest] = self._representations[heard.digest] = heard.representation
-        return replace(enrolment, warning=unlike) if llr < DOUBTED_BELOW else enrolment
+        return replace(enrolment, warning=unlike) if lenient < DOUBTED_BELOW else enrolment
+
+    def _allowance(self, recording: Representation) -> float:
+        gaps = (abs(one.bandwidth - recording.bandwidth) for one in self._representations.values())
+        return _TELEPHONE_ALLOWANCE if all(gap > _TELEPHONE_GAP_HERTZ for gap in gaps) else 0.0
 
     def _likeness(self, recording: Representation) -> float:
         """The log-likelihood ratio that this is the speaker: 0 where there is no evidence."""
