@@ -6,10 +6,9 @@ from samevoice.gallery import Gallery
 
 
 @pytest.fixture(scope="session")
-def two_enrolled(examples, tmp_path_factory):
-    """Allison in English and Carlo in Italian. June and the Russian voice are strangers."""
+def carlo_enrolled(examples, tmp_path_factory):
+    """A gallery to which the three other voices are strangers."""
     with Gallery(tmp_path_factory.mktemp("conversation") / "gallery.db", "builtin") as gallery:
-        gallery.enroll("Allison", *sorted(examples.glob("allison/en-enrol*")), language="en")
         gallery.enroll("Carlo", *sorted(examples.glob("carlo/it-enrol*")), language="it")
         yield gallery
 

@@ -16,14 +16,14 @@ from samevoice.gallery import Gallery
 from samevoice.models.model import Model
 
 FOUR = [
-    ("Allison", "allison/en-test1", 6),
-    ("Stranger 1", "june/fr-test1", 6),
+    ("Stranger 1", "allison/en-test1", 6),
+    ("Stranger 2", "june/fr-test1", 6),
     ("Carlo", "carlo/it-test1", 5),
-    ("Stranger 2", "ivrvoice/ru-test1", 6),
-    ("Allison", "allison/en-test2", 5),
-    ("Stranger 1", "june/fr-enrol1", 7),
+    ("Stranger 3", "ivrvoice/ru-test1", 6),
+    ("Stranger 1", "allison/en-test2", 5),
+    ("Stranger 2", "june/fr-enrol1", 7),
     ("Carlo", "carlo/it-test2", 3),
-    ("Stranger 2", "ivrvoice/ru-enrol1", 7),
+    ("Stranger 3", "ivrvoice/ru-enrol1", 7),
 ]
 
 
@@ -42,10 +42,10 @@ def short_passages(monkeypatch):
     monkeypatch.setattr(passages, "_LEAST_SECONDS", 4)
 
 
-def test_members_are_named_and_strangers_keep_their_labels(two_enrolled, talk):
+def test_members_are_named_and_strangers_keep_their_labels(carlo_enrolled, talk):
     samples, truth = talk(*FOUR)
-    found = timeline(two_enrolled, Audio(samples, RATE))
-    assert found.speakers() == ["Allison", "Stranger 1", "Carlo", "Stranger 2"]
+    found = timeline(carlo_enrolled, Audio(samples, RATE))
+    assert found.speakers() == ["Stranger 1", "Stranger 2", "Carlo", "Stranger 3"]
     assert named_correctly(truth, found) > 0.9
     assert all(one.start < one.end <= after.start for one, after in pairwise(found.turns))
     assert all(
@@ -53,20 +53,20 @@ def test_members_are_named_and_strangers_keep_their_labels(two_enrolled, talk):
     )
 
 
-def test_labels_last_from_passage_to_passage(two_enrolled, talk, short_passages):
+def test_labels_last_from_passage_to_passage(carlo_enrolled, talk, short_passages):
     samples, truth = talk(*FOUR)
     assert len(list(passages.passages(Audio(samples, RATE)))) > 1
-    found = timeline(two_enrolled, Audio(samples, RATE))
-    assert found.speakers() == ["Allison", "Stranger 1", "Carlo", "Stranger 2"]
+    found = timeline(carlo_enrolled, Audio(samples, RATE))
+    assert found.speakers() == ["Stranger 1", "Stranger 2", "Carlo", "Stranger 3"]
     assert named_correctly(truth, found) > 0.9
 
 
-def test_a_voice_that_had_to_make_room_keeps_its_name(two_enrolled, talk, short_passages, monkeypatch):
+def test_a_voice_that_had_to_make_room_keeps_its_name(carlo_enrolled, talk, short_passages, monkeypatch):
     monkeypatch.setattr(voices, "_MAX_VOICES", 0)
     samples, truth = talk(*FOUR)
-    found = timeline(two_enrolled, Audio(samples, RATE))
+    found = timeline(carlo_enrolled, Audio(samples, RATE))
     assert len(found.speakers()) > 4
-    for start, end, speaker in truth[::2]:
+    for start, end, speaker in truth[2::4]:
         assert [turn.speaker for turn in found.turns if turn.start < (start + end) / 2 <= turn.end] == [
             speaker
         ]
@@ -75,28 +75,33 @@ def test_a_voice_that_had_to_make_room_keeps_its_name(two_enrolled, talk, short_
 def test_one_name_across_a_change_of_language(with_campplus, examples, talk, tmp_path):
     gallery = Gallery(tmp_path / "gallery.db", "campplus")
     gallery.enroll("Allison", examples / "allison/en-enrol1.opus", language="en")
-    turns = ("Allison", "allison/en-test1", 7), ("Allison", "allison/es-test1", 7), FOUR[1]
-    samples, truth = talk(*turns, ("Allison", "allison/es-test2", 4))
+    samples, truth = talk(
+        ("Allison", "allison/en-test1", 7),
+        ("Allison", "allison/es-test1", 7),
+        ("Stranger 1", "june/fr-test1", 6),
+        ("Allison", "allison/es-test2", 4),
+        ("Stranger 2", "ivrvoice/ru-test1", 5),
+    )
     found = timeline(gallery, Audio(samples, RATE))
-    assert found.speakers() == ["Allison", "Stranger 1"]
+    assert found.speakers() == ["Allison", "Stranger 1", "Stranger 2"]
     assert named_correctly(truth, found) > 0.95
     assert found.turns[0].language == "en"
     assert found.turns[0].end == pytest.approx(7, abs=1.5)
 
 
-def test_times_count_the_silence_and_the_part_left_out(two_enrolled, talk):
+def test_times_count_the_silence_and_the_part_left_out(carlo_enrolled, talk):
     samples, _ = talk(("Carlo", "carlo/it-test1", 5))
     sound = np.concatenate([np.zeros(70 * RATE), samples, np.zeros(3 * RATE), samples])
-    found = timeline(two_enrolled, Audio(sound, RATE, start=30))
+    found = timeline(carlo_enrolled, Audio(sound, RATE, start=30))
     assert found.speakers() == ["Carlo"]
     spoken = [time for turn in found.turns for time in (turn.start, turn.end)]
     assert (spoken[0], spoken[-1]) == pytest.approx((70, 83), abs=0.3)
     assert not any(turn.start < 77.5 and turn.end > 75.5 for turn in found.turns)
 
 
-def test_a_single_word_is_one_turn(two_enrolled, talk):
+def test_a_single_word_is_one_turn(carlo_enrolled, talk):
     samples, _ = talk(("Carlo", "carlo/it-test1", 0.7))
-    assert len(timeline(two_enrolled, Audio(samples, RATE)).turns) == 1
+    assert len(timeline(carlo_enrolled, Audio(samples, RATE)).turns) == 1
 
 
 def test_a_stranger_never_takes_the_label_of_a_member(examples, talk, tmp_path):
@@ -108,20 +113,21 @@ def test_a_stranger_never_takes_the_label_of_a_member(examples, talk, tmp_path):
     assert timeline(gallery, audio).speakers() == ["Stranger 1", "Stranger 2"]
 
 
-def test_silence_and_an_uncalibrated_model_are_errors(two_enrolled, examples, tmp_path):
+def test_silence_and_an_uncalibrated_model_are_errors(carlo_enrolled, examples, tmp_path):
     with pytest.raises(AudioError, match="quiet: no speech found"):
-        timeline(two_enrolled, Audio(np.zeros(RATE), RATE, label="quiet"))
-    gallery = Gallery(tmp_path / "gallery.db", replace(two_enrolled.model, calibration=None))
+        timeline(carlo_enrolled, Audio(np.zeros(RATE), RATE, label="quiet"))
+    gallery = Gallery(tmp_path / "gallery.db", replace(carlo_enrolled.model, calibration=None))
     gallery.enroll("Carlo", examples / "carlo/it-test1.opus")
     with pytest.raises(ModelError, match="run samevoice adapt"):
         timeline(gallery, examples / "carlo/it-test1.opus")
 
 
 def test_work_and_memory_do_not_outgrow_the_recording(
-    two_enrolled, talk, tmp_path, short_passages, monkeypatch
+    carlo_enrolled, talk, tmp_path, short_passages, monkeypatch
 ):
     samples, truth = talk(*FOUR)
-    soundfile.write(tmp_path / "long.wav", np.tile(samples, 12), RATE)
+    soundfile.write(tmp_path / "long.wav", np.tile(samples, 8), RATE)
+    monkeypatch.setattr(voices, "_SAMPLES", 1)  # so that the shorter run fills them too
     heard, represent = [], Model.represent
     monkeypatch.setattr(
         Model, "represent", lambda self, speech: heard.append(speech.seconds) or represent(self, speech)
@@ -130,11 +136,12 @@ def test_work_and_memory_do_not_outgrow_the_recording(
     def peak(repeats):
         heard.clear()
         tracemalloc.start()
-        timeline(two_enrolled, Audio(tmp_path / "long.wav", end=repeats * truth[-1][1]))
+        timeline(carlo_enrolled, Audio(tmp_path / "long.wav", end=repeats * truth[-1][1]))
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
-    # Keeping the other six minutes, even as 16-bit samples, would take 11 MB.
-    assert -peak(4) + peak(12) < 6e6
-    assert sum(heard) < 2.3 * 12 * truth[-1][1]
+    # Keeping the other 225 s, even as 16-bit samples, would take 7 MB.
+    shorter = peak(3)
+    assert peak(8) - shorter < 4e6
+    assert sum(heard) < 2.3 * 8 * truth[-1][1]

@@ -46,10 +46,10 @@ def test_names_stay_text_in_a_picture(tmp_path):
     assert {"李雷", "$\\frac$ <b>&", "\ufffd[2J", "my talk.wav", "es", "unsure"} <= texts
 
 
-def test_the_command_prints_each_form(samevoice, two_enrolled, talk, tmp_path):
+def test_the_command_prints_each_form(samevoice, carlo_enrolled, talk, tmp_path):
     path = tmp_path / "talk.wav"
     soundfile.write(path, talk(("", "carlo/it-test1", 5), ("", "june/fr-test1", 5))[0], RATE)
-    found, command = timeline(two_enrolled, path), ("timeline", two_enrolled.location, path)
+    found, command = timeline(carlo_enrolled, path), ("timeline", carlo_enrolled.location, path)
     assert json.loads(samevoice(*command, "--json").out) == found.to_json()
     assert samevoice(*command, "--rttm").out == found.rttm()
     table = samevoice(*command, "--picture", tmp_path / "talk.PNG").out

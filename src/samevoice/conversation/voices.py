@@ -16,9 +16,11 @@ from samevoice.audio import Speech
 from samevoice.gallery import Lineup
 from samevoice.models.model import Model, Representation
 
-_SAME_VOICE = 1.0  # the mean log-likelihood ratio above which two groups are one voice
+_SAME_VOICE = 3.0  # the mean log-likelihood ratio above which two groups are one voice
 # Divided by a group's seconds and added to that mean: a few odd seconds are seldom a new person.
-_DOUBT_SECONDS = 8.0
+_DOUBT_SECONDS = 14.0
+# Two groups also stay apart if that mean is under this share of the mean within each of them.
+_COHERENCE = 0.6
 _LEAST_SECONDS = 1.5  # less speech than this does not make a voice, unless the gallery knows it
 _SAMPLES = 6  # kept for each voice
 _NAMING_SECONDS = 20
@@ -107,20 +109,38 @@ class Voices:
     def _grouped(self, voices: list[Voice]) -> list[Voice]:
         samples = [sample for voice in voices for sample in voice.samples]
         ratios = pair_ratios(self._model, [sample.representation for sample in samples])
-        ratios += _gallery_opinion([sample.verdict for sample in samples], len(self._lineup.speakers))
+        ratios += self._gallery_opinion([sample.verdict for sample in samples])
         seconds = np.array([sample.speech.seconds for sample in samples])
         weights = np.eye(len(voices)).repeat([len(voice.samples) for voice in voices], axis=1) * seconds
-        sums, sizes = weights @ ratios @ weights.T, weights.sum(axis=1)
-        np.fill_diagonal(sums, -np.inf)
+        others = 1 - np.eye(len(samples))
         while True:
-            odds = sums / np.outer(sizes, sizes) + _DOUBT_SECONDS / np.minimum.outer(sizes, sizes)
-            if not odds.max() > _SAME_VOICE:
-                return [voice for voice in voices if not voice.merged_into]
-            kept, gone = sorted(divmod(int(odds.argmax()), len(voices)))
-            voices[kept].absorb(voices[gone])
-            sums[kept] = sums[:, kept] = sums[kept] + sums[gone]
-            sums[gone] = sums[:, gone] = -np.inf
-            sizes[kept] += sizes[gone]
+            pairs = weights @ others @ weights.T
+            means = weights @ (ratios * others) @ weights.T / np.maximum(pairs, 1e-9)
+            sizes, within = weights.sum(axis=1), means.diagonal()
+            needed = np.maximum(_SAME_VOICE, _COHERENCE * np.minimum.outer(within, within))
+            allowed = np.triu(means + _DOUBT_SECONDS / np.minimum.outer(sizes, sizes) > needed, 1)
+            if not allowed.any():
+                return voices
+            kept, gone = divmod(int(np.where(allowed, means, -np.inf).argmax()), len(voices))
+            voices[kept].absorb(voices.pop(gone))
+            weights[kept] += weights[gone]
+            weights = np.delete(weights, gone, axis=0)
+
+    def _gallery_opinion(self, verdicts: Sequence[Verdict]) -> Array:
+        """(n, n) evidence that two samples have one speaker: if one is probably Ana, is the other Ana too?
+
+        A shared room or line makes everybody in a recording sound alike, and the gallery does not share it.
+        """
+        speakers = len(self._lineup.speakers)
+        opinion = np.zeros((len(verdicts), len(verdicts)))
+        for row, (_, own) in zip(opinion, verdicts, strict=True):
+            name, sure = next(iter(own.items()), ("", 0.0))
+            if sure > np.log(max(speakers, 2)):
+                row[:] = np.clip([_odds_of(name, other.ratios) for other in verdicts], -sure, sure)
+        # A likeness too faint to earn the name must not earn it by way of another sample.
+        opinion -= opinion.clip(0, self._model.threshold(speakers, self._false_accept))
+        symmetric: Array = (opinion + opinion.T) / 2
+        return symmetric
 
 
 def pair_ratios(model: Model, representations: Sequence[Representation]) -> Array:
@@ -128,20 +148,6 @@ def pair_ratios(model: Model, representations: Sequence[Representation]) -> Arra
     roster = model.roster([model.voiceprint([(one, None)]) for one in representations])
     ratios = model.score(representations, roster, normalise=False)
     symmetric: Array = (ratios + ratios.T) / 2
-    return symmetric
-
-
-def _gallery_opinion(verdicts: Sequence[Verdict], speakers: int) -> Array:
-    """(n, n) evidence that two samples have one speaker: if one is probably Ana, is the other Ana too?
-
-    A shared room or line makes everybody in a recording sound alike, and the gallery does not share it.
-    """
-    opinion = np.zeros((len(verdicts), len(verdicts)))
-    for row, (_, own) in zip(opinion, verdicts, strict=True):
-        name, sure = next(iter(own.items()), ("", 0.0))
-        if sure > np.log(max(speakers, 2)):
-            row[:] = np.clip([_odds_of(name, other.ratios) for other in verdicts], -sure, sure)
-    symmetric: Array = (opinion + opinion.T) / 2
     return symmetric
 
 
