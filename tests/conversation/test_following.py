@@ -25,6 +25,14 @@ FOUR = [
     ("Carlo", "carlo/it-test2", 3),
     ("Stranger 3", "ivrvoice/ru-enrol1", 7),
 ]
+TWO = [
+    ("Carlo", "carlo/it-test1", 7),
+    ("Stranger 1", "june/fr-enrol1", 9),
+    ("Carlo", "carlo/it-test2", 6),
+    ("Stranger 1", "june/fr-enrol2", 9),
+    ("Carlo", "carlo/it-enrol1", 7),
+    ("Stranger 1", "june/fr-enrol3", 8),
+]
 
 
 def named_correctly(truth, found):
@@ -54,19 +62,19 @@ def test_members_are_named_and_strangers_keep_their_labels(carlo_enrolled, talk)
 
 
 def test_labels_last_from_passage_to_passage(carlo_enrolled, talk, short_passages):
-    samples, truth = talk(*FOUR)
+    samples, truth = talk(*TWO)
     assert len(list(passages.passages(Audio(samples, RATE)))) > 1
     found = timeline(carlo_enrolled, Audio(samples, RATE))
-    assert found.speakers() == ["Stranger 1", "Stranger 2", "Carlo", "Stranger 3"]
+    assert found.speakers() == ["Carlo", "Stranger 1"]
     assert named_correctly(truth, found) > 0.9
 
 
 def test_a_voice_that_had_to_make_room_keeps_its_name(carlo_enrolled, talk, short_passages, monkeypatch):
     monkeypatch.setattr(voices, "_MAX_VOICES", 0)
-    samples, truth = talk(*FOUR)
+    samples, truth = talk(*TWO)
     found = timeline(carlo_enrolled, Audio(samples, RATE))
-    assert len(found.speakers()) > 4
-    for start, end, speaker in truth[2::4]:
+    assert len(found.speakers()) > 2
+    for start, end, speaker in truth[::2]:
         assert [turn.speaker for turn in found.turns if turn.start < (start + end) / 2 <= turn.end] == [
             speaker
         ]
