@@ -28,7 +28,7 @@ def fitted_shares(targets: Array, impostors: Array, earlier: Array) -> Array:
     def loss(weights: Array) -> tuple[float, Array]:
         value = sum(np.logaddexp(0, -side @ weights).mean() for side in sides)
         gradient = -sum(expit(-side @ weights) @ side / len(side) for side in sides)
-        return value + weights @ penalty @ weights / 2, gradient + penalty @ weights
+        return float(value + weights @ penalty @ weights / 2), gradient + penalty @ weights
 
     bounds = [(-np.inf, np.inf)] + [(0, np.inf)] * len(earlier)
     weights: Array = minimize(loss, np.r_[0, earlier], jac=True, method="L-BFGS-B", bounds=bounds).x[1:]

@@ -88,8 +88,8 @@ class JointFactors:
         return ratios
 
     def arrays(self) -> Arrays:
-        parts = (self.voices, self.residual, self.channels, self.languages)
-        return {name: part.loadings for name, part in zip("VDUB", parts, strict=True)}
+        subspaces = {"V": self.voices, "U": self.channels, "B": self.languages}
+        return {name: one.loadings for name, one in subspaces.items()} | {"D": self.residual.loadings}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:

@@ -146,7 +146,8 @@ def fusion_of(names: Sequence[str]) -> type[Fused]:
 def narrowness(items: Sequence[Arrays]) -> Array:
     """From 0 for wide-band speech to 1 for a telephone's."""
     bandwidths = np.array([item["bandwidth"] for item in items], float)
-    return np.interp(bandwidths, _NARROW_AND_WIDE, (1, 0)).astype(np.float32)
+    narrow: Array = np.interp(bandwidths, _NARROW_AND_WIDE, (1, 0)).astype(np.float32)
+    return narrow
 
 
 def _joined(parts: Sequence[Arrays], bandwidth: float) -> Arrays:
