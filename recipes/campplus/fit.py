@@ -26,7 +26,7 @@ from samevoice.systems.embedding import Embedding
 
 FOLDS = 3
 # How much each kind of variation counts in the covariance that is whitened away.
-PARTS = {"channels": 1.0, "language groups": 1.0, "bilinguals": 1.0}
+PARTS = {"channels": 1.0, "language groups": 2.0, "bilinguals": 1.0}
 SHRINKAGE = 0.45
 MIN_LANGUAGE_SPEAKERS = 30  # to be named by the identifier
 MIN_GROUP_SPEAKERS = 15

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from zipfile import BadZipFile
 
 import numpy as np
@@ -28,11 +29,9 @@ def remember(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
     `kind` ends in a number, as in "features-1": raise it when the computation changes.
     """
     path = cache_folder() / kind / f"{key}.npz"
-    try:
-        with np.load(path) as stored:
-            return dict(stored)
-    except (FileNotFoundError, BadZipFile, EOFError):
-        arrays = compute()
+    with suppress(FileNotFoundError, BadZipFile, EOFError), np.load(path) as stored:
+        return dict(stored)
+    arrays = compute()
     # Features of a voice are biometric data.
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with atomic(path) as draft:

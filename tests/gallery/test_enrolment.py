@@ -59,10 +59,10 @@ def test_somebody_else_is_refused_with_the_rest_of_the_call(gallery):
     assert forced.added and "does not sound like" in forced.warning
 
 
-def test_a_new_speaker_cannot_be_two_people(gallery):
-    with pytest.raises(EnrolmentRefused, match=r"di-0\.wav"):
-        gallery.enroll("Cy", voice("cy"), voice("di"))
-    assert len(gallery.speakers()) == 2
+def test_a_new_speaker_who_is_two_people_gets_a_warning(gallery):
+    first, second = gallery.enroll("Cy", voice("cy"), voice("di"))
+    assert first.warning is None
+    assert second.added and "does not sound like" in second.warning
 
 
 def test_a_doubtful_recording_is_taken_with_a_warning(gallery):
@@ -125,8 +125,6 @@ def test_nothing_is_created_until_an_enrolment_succeeds(connect, location, tmp_p
         gallery.enroll("Ana", voice("ana"), SILENCE)
     with pytest.raises(EnrolmentRefused):
         gallery.enroll("Ana", voice("ana", seconds=1))
-    with pytest.raises(EnrolmentRefused):
-        gallery.enroll("Ana", voice("ana"), voice("ben"))
     with pytest.raises(ListError):
         gallery.enroll("Ana", voice("ana"), language="no such tongue")
     assert not any(gallery.enroll_many([Entry("Ana", SILENCE), Entry("Ben", voice("ben", seconds=1))]))

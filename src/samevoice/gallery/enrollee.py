@@ -46,10 +46,13 @@ class Enrollee:
         self._unsaved: dict[str, Representation] = {}
         self._added: list[Heard] = []
         self._roster: Roster | None = None
+        # Among the first recordings of a speaker, nobody knows which is the odd one: they get a warning.
+        self._established = False
 
     def load(self, transaction: Transaction, name: str) -> None:
         self._languages = transaction.languages(name)
-        if self._languages:
+        self._established = bool(self._languages)
+        if self._established:
             self._representations = transaction.representations(name, self._model.fingerprint)
         for digest in self._languages.keys() - self._representations.keys():
             if (speech := transaction.speech(name, digest)) is None:
@@ -85,7 +88,7 @@ class Enrollee:
         llr = self._likeness(heard.representation)
         unlike = f"does not sound like the other recordings of {heard.speaker} (LLR {llr:.1f})"
         lenient = llr + self._allowance(heard.representation)
-        if lenient < REFUSED_BELOW and not force:
+        if lenient < REFUSED_BELOW and self._established and not force:
             return Failure(speech.name, f"{unlike}; if it is the same person, enrol it with --force")
         self._added.append(heard)
         self._languages[heard.digest] = heard.language

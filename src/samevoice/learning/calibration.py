@@ -19,6 +19,7 @@ import numpy as np
 
 from samevoice.arrays import Array, Arrays
 from samevoice.learning.cohort import impostor_shift, uncertainty
+from samevoice.learning.whitening import unit_length
 
 MEASURES = 8  # in q; `_forms` names them
 _GALLERY_SIZES = (1, 2, 5, 15, 50)
@@ -40,10 +41,12 @@ class Quality:
 
     @cached_property
     def measures(self) -> Array:
-        """(3 + languages, n): one, shortness, narrowness, and the root of each language's posterior."""
+        """(3 + languages, n): one, shortness, narrowness, and the language posteriors at unit length."""
         short = np.clip(self.seconds, 0.5, 30) ** -0.5
         narrow = np.clip((7000 - self.bandwidth) / 3000, 0, 1)
-        return np.vstack([np.ones(len(short)), short, narrow, np.sqrt(self.languages.T)], dtype=np.float32)
+        return np.vstack(
+            [np.ones(len(short)), short, narrow, unit_length(self.languages).T], dtype=np.float32
+        )
 
     @cached_property
     def cohorts(self) -> list[Array]:

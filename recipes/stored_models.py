@@ -1,0 +1,43 @@
+"""Train a tiny model of every system, as fixtures that each later release must open and score alike.
+
+    python recipes/stored_models.py corpora/background/manifest.csv tests/models/stored/format-1
+
+Run it once for each new format or system. It never replaces a model that is there.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+from samevoice import read_manifest
+from samevoice.models.development import by_speaker
+from samevoice.models.ready import load_model
+from samevoice.models.store import save_model
+from samevoice.models.training import train_model
+from samevoice.systems import SYSTEMS
+from samevoice.systems.base import Options
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+TRIAL = {"enrol": ["allison/en-enrol1.opus", "carlo/it-enrol1.opus"], "test": "allison/es-test1.opus"}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("manifest", type=Path)
+    parser.add_argument("output", type=Path)
+    arguments = parser.parse_args()
+    speakers = [own[:4] for own in by_speaker(read_manifest(arguments.manifest)).values() if len(own) >= 4]
+    background = [
+        one
+        for language in ("en", "zh")
+        for own in [own for own in speakers if {one.language for one in own} == {language}][:9]
+        for one in own
+    ]
+    for system in [name for name in SYSTEMS if name != "fused"] + ["gmm-ubm+ivector"]:
+        if (folder := arguments.output / system).exists():
+            continue
+        save_model(train_model(system, background, Options(components=2)), folder)
+        model = load_model(folder, precision="float32")
+        heard = [model.represent(EXAMPLES / name, enrolling=True) for name in TRIAL["enrol"]]
+        roster = model.roster([model.voiceprint([(one, None)]) for one in heard])
+        scores = model.score([model.represent(EXAMPLES / TRIAL["test"])], roster)[0].tolist()
+        (folder / "trial.json").write_text(json.dumps(TRIAL | {"scores": scores}) + "\n")
