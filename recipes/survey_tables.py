@@ -122,19 +122,18 @@ def features(corpus: Corpus, background: Corpus) -> None:
 
 def plot(runs: Sequence[Evaluation]) -> None:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
-    for axes, run in zip(figure.subplots(1, len(runs), sharey=True), runs, strict=True):
+    for axes, run in zip(figure.subplots(1, len(runs)), runs, strict=True):
         for spec, marker in zip(FEATURES, "os^D", strict=True):
             points = [run.summaries[f"{spec} {size}"]["accuracy_cross"] for size in COMPONENTS]
             axes.plot(COMPONENTS, [point.value for point in points], marker=marker, label=spec.upper())
             axes.fill_between(
                 COMPONENTS, *zip(*(point.interval for point in points), strict=True), alpha=0.12
             )
-        axes.axhline(100 / len(run.plan.speakers), color="grey", linestyle=":", label="chance")
-        axes.set(xscale="log", xlabel="components", title=f"{run.protocol.condition} tests", ylim=(0, 100))
+        axes.set(xscale="log", xlabel="components", title=f"{run.protocol.condition} tests")
         axes.set_xticks(COMPONENTS, map(str, COMPONENTS))
         axes.minorticks_off()
     figure.axes[0].set_ylabel("cross-language accuracy, %")
-    figure.axes[-1].legend()
+    figure.axes[0].legend()
     figure.savefig(PLOT, dpi=100)
 
 
