@@ -50,7 +50,7 @@ def test_steps_subtract_the_mean_and_append_slopes(speech):
     np.testing.assert_allclose(extract(speech, "deltas+cmn+mfcc"), expected[:, :38], atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"energy"}))
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "energy"])
 def test_loudness_does_not_matter(speech, kind):
     quiet = replace(speech, pcm=speech.pcm // 4)
     loud = replace(speech, pcm=quiet.pcm * 4)
@@ -87,3 +87,14 @@ def test_training_leaves_out_silence_but_not_a_missing_file(tmp_path, caplog):
     assert "silence.wav: no speech found" in caplog.text
     with pytest.raises(AudioError, match="missing"):
         features_of(Recording(tmp_path / "missing.wav"), "mfcc")
+
+
+def test_masking_makes_noisy_speech_look_like_clean(speech):
+    hiss = np.random.default_rng(0).normal(0, speech.pcm.std() / 8, len(speech.pcm))
+    noisy = replace(speech, pcm=((speech.pcm + hiss) / 2).astype(np.int16))
+
+    def change(kind):
+        clean = extract(speech, kind)
+        return (np.abs(extract(noisy, kind) - clean) / clean.std(axis=0)).mean()
+
+    assert change("mfcc-masked") < 0.7 * change("mfcc-narrow") < 0.7 * change("mfcc-wide")
