@@ -11,15 +11,21 @@ import resource
 import shutil
 import time
 from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from samevoice.arrays import Arrays, nest, unnest
+from samevoice.audio.channels import CONDITIONS
+from samevoice.audio.speech import Speech, to_pcm
 from samevoice.cache import remember
 from samevoice.cli.terminal import show_progress
 from samevoice.corpus.manifests import read_manifest
 from samevoice.corpus.recording import Recording, corpus_digest
+from samevoice.learning.calibration import Calibration
+from samevoice.models.development import by_speaker, develop
+from samevoice.models.model import Model
 from samevoice.models.ready import PARAMETERS
 from samevoice.models.store import save_model
 from samevoice.models.training import calibrated, hold_out
@@ -36,6 +42,36 @@ def trained(training: Sequence[Recording]) -> IvectorFused:
     return IvectorFused.from_state(json.loads(str(stored["settings"])), unnest("system", stored))
 
 
+@dataclass(frozen=True)
+class OnEquipment(Recording):
+    """A recording through the same microphone, room and codec as all others of its number."""
+
+    equipment: int = 0
+
+    def speech(self) -> Speech:
+        speech = super().speech()
+        samples = speech.samples
+        for kind in ("microphone", "room", "codec"):
+            same_draw = np.random.default_rng([self.equipment, len(kind)])
+            samples = CONDITIONS[kind](samples / np.abs(samples).max(), same_draw)
+        return replace(speech, pcm=to_pcm(np.resize(samples, len(speech.pcm))))
+
+
+def for_shared_equipment(model: Model, development: Sequence[Recording]) -> Model:
+    """Calibrate again, adding galleries in which everybody is recorded alike.
+
+    Background speakers each have their own device, so there a like channel is evidence of a like speaker.
+    Users' speakers often share one, and a gallery too small to show that must not take it for a match.
+    """
+    speakers = list(by_speaker(development).values())
+    galleries = [develop(model.system, development).trials(model)]
+    for number in range(1, 8, 2):
+        alike = [OnEquipment(*astuple(one), number) for own in speakers[number::8] for one in own]
+        trials = develop(model.system, alike).trials(model)
+        galleries.append(trials._replace(kind=-1 - trials.kind % 2))
+    return replace(model, calibration=Calibration.fit(galleries))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest", type=Path)
@@ -43,7 +79,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     with show_progress():
         training, development = hold_out(read_manifest(arguments.manifest))
-        model = calibrated("builtin", trained(training), development)
+        model = for_shared_equipment(calibrated("builtin", trained(training), development), development)
     if arguments.output is None:
         shutil.rmtree(PARAMETERS / "builtin", ignore_errors=True)
     save_model(model, arguments.output or PARAMETERS / "builtin")
