@@ -52,7 +52,8 @@ def _client(address: str) -> Iterator[Any]:
         client: Any = distributed.Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise SamevoiceError(f"{address}: no Dask scheduler answers there ({error})") from None
-    with client:
+    # A model is a large task on purpose: see `_ClusterExecutor`.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
         try:
             client.wait_for_workers(1, timeout=dask.config.get("distributed.comm.timeouts.connect"))
         except TimeoutError:

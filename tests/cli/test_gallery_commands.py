@@ -73,7 +73,8 @@ def test_a_manifest_enrols_what_it_can_and_no_tests(samevoice, gallery, examples
 
 def test_somebody_else_is_refused_unless_forced(samevoice, examples, tmp_path, with_campplus):
     enroll = "enroll", tmp_path / "g.db", "--speaker", "Carlo"
-    refused = samevoice(*enroll, examples / "carlo/it-enrol1.opus", examples / JUNE)
+    samevoice(*enroll, examples / "carlo/it-enrol1.opus")
+    refused = samevoice(*enroll, examples / JUNE)
     assert refused.status == 1 and f"{JUNE}: does not sound like the other recordings of Carlo" in refused.err
     forced = samevoice(*enroll, examples / JUNE, "--force")
     assert forced.status == 0 and "warning" in forced.err

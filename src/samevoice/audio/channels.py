@@ -136,7 +136,7 @@ def _at_level(samples: Array, peak: float) -> Array:
 def _coded(samples: Array, rate: int, codec: str, bit_rate: int) -> Array:
     encoder = av.Codec(codec, "w").create("audio")
     encoder.sample_rate, encoder.layout, encoder.bit_rate = rate, "mono", bit_rate
-    encoder.format, encoder.time_base = (encoder.codec.audio_formats or ["s16"])[0], Fraction(1, rate)
+    encoder.format, encoder.time_base = next(iter(encoder.codec.audio_formats or ())), Fraction(1, rate)
     if codec == "libopus":
         encoder.options = {"compression_level": "2"}
     frame = av.AudioFrame.from_ndarray(_at_level(samples, 0.7)[None], format="flt", layout="mono")

@@ -21,7 +21,7 @@ class Comparison:
 def compare(
     first: AudioLike, second: AudioLike, model: ModelLike = None, *, false_accept: float = FALSE_ACCEPT
 ) -> Comparison:
-    """The answer does not depend on the order: each recording is enrolled in turn, and the scores averaged."""
+    """Each recording is enrolled in turn and the scores are averaged, so their order does not matter."""
     loaded = load_model(model)
     threshold = loaded.threshold(1, false_accept)
     one, other = parallel.run(partial(loaded.represent, enrolling=True), [first, second])

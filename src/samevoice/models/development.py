@@ -116,7 +116,7 @@ def _enrol_and_test(
     enrolment = []
     for language in enrolled:
         count = min(
-            len(languages[language]) - (len(enrolled) == len(spoken)), rng.integers(_MAX_ENROLMENT) + 1
+            len(languages[language]) - (len(enrolled) == len(spoken)), int(rng.integers(_MAX_ENROLMENT)) + 1
         )
         enrolment += [sample(languages[language].pop(), language, line, True) for _ in range(count)]
     tests = [

@@ -37,6 +37,7 @@ function showState(status = "", problem = "") {
   $("actions").disabled = busy || !recording || microphone !== null;
   $("choose").disabled = busy || microphone !== null;
   $("record").disabled = busy;
+  for (const button of $("speakers").querySelectorAll("button")) button.disabled = busy;
   $("record").textContent = microphone ? "Stop" : "Record";
   $("record").classList.toggle("recording", microphone !== null);
   $("live").hidden = !microphone;
@@ -82,7 +83,7 @@ function showSpeakers() {
 }
 
 function remove(speaker) {
-  if (busy || !confirm(`Erase ${speaker} and all their recordings? This cannot be undone.`)) return;
+  if (!confirm(`Erase ${speaker} and all their recordings? This cannot be undone.`)) return;
   act("Removing…", async () => {
     await call("DELETE", `speakers?${new URLSearchParams({ speaker })}`);
     $("result").hidden = true;
