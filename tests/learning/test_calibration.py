@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import norm
 
 from samevoice.learning.calibration import Calibration, Quality, Trials, decision_threshold
-from samevoice.learning.cohort import impostor_shift
+from samevoice.learning.cohort import Cohorts, impostor_shift
 
 
 def quality(seconds, bandwidth=8000.0, languages=None, cohort=""):
@@ -74,13 +74,13 @@ def test_the_threshold_holds_for_a_system_of_any_strength(rate):
 
 
 def test_a_shift_shared_by_a_cohort_is_found():
-    cohorts = [np.arange(100), np.arange(100, 200)]
-    scores = np.random.default_rng(4).standard_normal((30, 200)) + np.repeat([2, 1], 100)
+    cohorts = Cohorts.of(np.arange(200) % 2)
+    scores = np.random.default_rng(4).standard_normal((30, 200)) + np.tile([2, 1], 100)
     shift = impostor_shift(scores, cohorts)
-    np.testing.assert_allclose([shift[:, columns].mean() for columns in cohorts], [2, 1], atol=0.1)
+    np.testing.assert_allclose([shift[:, columns].mean() for columns in cohorts.members], [2, 1], atol=0.1)
 
 
 @pytest.mark.parametrize("impostors", [0, 1, 3, 30])
 def test_one_person_under_two_names_is_not_taken_for_an_impostor(impostors):
     scores = np.array([[7.0, 7.0] + [0.0] * impostors])
-    assert (scores - impostor_shift(scores, [np.arange(scores.size)]))[0, :2].min() > 6
+    assert (scores - impostor_shift(scores, Cohorts.of(np.zeros(scores.size))))[0, :2].min() > 6

@@ -48,7 +48,8 @@ def runs(mask: Array) -> list[tuple[int, int]]:
 
 
 def _power_spectra(samples: Array) -> Array:
-    padded = np.pad(samples - samples.mean(), ((len(_WINDOW) - _STEP) // 2, len(_WINDOW)), mode="reflect")
+    padded = np.pad(samples, ((len(_WINDOW) - _STEP) // 2, len(_WINDOW)), mode="reflect")
+    padded -= samples.mean()
     windows = sliding_window_view(padded, len(_WINDOW))[: len(samples) : _STEP]
     # NumPy stays in single precision, which is several times quicker, only when it scales the result.
     spectra = np.fft.rfft(windows * _WINDOW, norm="ortho")[:, _BINS]

@@ -18,7 +18,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from samevoice.arrays import Array, Arrays
-from samevoice.learning.cohort import impostor_shift, uncertainty
+from samevoice.learning.cohort import Cohorts, impostor_shift, uncertainty
 from samevoice.learning.whitening import unit_length
 
 MEASURES = 8  # in q; `_forms` names them
@@ -49,9 +49,9 @@ class Quality:
         )
 
     @cached_property
-    def cohorts(self) -> list[Array]:
+    def cohorts(self) -> Cohorts:
         labels = np.unique(self.cohort, return_inverse=True)[1] * 2 + (self.measures[2] > 0.5)
-        return [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        return Cohorts.of(labels)
 
 
 class Trials(NamedTuple):

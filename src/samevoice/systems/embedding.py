@@ -79,10 +79,10 @@ class Embedding(System[Array]):
 
     def score(self, tests: Sequence[Arrays], voiceprints: Array) -> Array:
         vectors, bands = self.whitened(tests), self.bands(tests)
-        scores = np.empty((len(tests), voiceprints.shape[1]), np.float32)
-        for band in set(bands.tolist()):
-            scores[bands == band] = vectors[bands == band] @ voiceprints[band].T
-        return scores
+        if bands.min() == bands.max():
+            scores: Array = vectors @ voiceprints[bands[0]].T
+            return scores
+        return np.where(bands[:, None], vectors @ voiceprints[1].T, vectors @ voiceprints[0].T)
 
     def bands(self, tests: Sequence[Arrays]) -> Array:
         """Which of a voiceprint's two vectors each test is scored against."""
