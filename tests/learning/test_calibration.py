@@ -55,6 +55,12 @@ def test_separable_trials_give_finite_and_modest_ratios():
     assert np.abs(ratios).max() < 10
 
 
+def test_speakers_who_share_no_language_can_still_be_calibrated():
+    trials = planted(4, 5, np.random.default_rng(5), speakers=6, tests=120)
+    ratios = Calibration.fit([trials._replace(kind=~trials.target)]).apply(*trials[:3], normalise=True)
+    assert ratios[trials.target].mean() > 2 > -2 > ratios[~trials.target].mean()
+
+
 def test_pairs_score_as_the_matrix_does():
     rng = np.random.default_rng(3)
     calibration = Calibration(np.array([0.1, 0.2]), rng.normal(size=(2, 8)))

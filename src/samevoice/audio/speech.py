@@ -11,6 +11,7 @@ from samevoice.arrays import Array
 RATE = 16_000
 FRAME = 160  # samples in the 10 ms step of `Speech.active` and of every feature
 FULL_SCALE = 32_768
+NARROW_HERTZ = 4_500  # a bandwidth below this is a telephone's
 
 
 @dataclass(frozen=True, eq=False)

@@ -172,6 +172,8 @@ def _balanced(
     for size in _GALLERY_SIZES:
         pieces = [piece for trials in galleries for piece in _in_galleries_of(size, trials, impostors, rng)]
         standard, quality, target, kind = map(np.concatenate, zip(*pieces, strict=True))
+        if not np.intersect1d(kind[target], kind[~target]).size:
+            kind[:] = 0  # as when no two speakers share a language: there is nothing to balance
         for label in np.unique(kind):
             sides = [np.flatnonzero((kind == label) & (target == side)) for side in (True, False)]
             # A kind with a handful of targets counts for little, and one with none for nothing.

@@ -6,6 +6,7 @@ Staying in a state and leaving it are taken as equally likely, so those terms dr
 Emissions are log-likelihoods. State `s` of model `m` has the number `STATES * m + s`.
 """
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,8 @@ import numpy as np
 from samevoice.arrays import Array
 
 STATES = 3
+# Two threads in loops of tiny array operations lose more by passing the interpreter lock than they gain.
+_one_search_at_a_time = threading.Lock()
 
 
 def align(emissions: Sequence[Array], optional: Sequence[Array]) -> list[Array]:
@@ -63,9 +66,10 @@ def decode(emissions: Array, transitions: Array) -> Array:
     best = np.full((frames + 1, 1 + STATES, models), -np.inf, np.float32)
     best[0, 0] = 0
     by_state = np.ascontiguousarray(emissions.transpose(0, 2, 1))
-    for before, now, emission in zip(best, best[1:], by_state, strict=False):
-        np.add(np.maximum(before[:-1], before[1:]), emission, out=now[1:])
-        np.maximum.reduce(now[-1, :, None] + transitions, out=now[0])
+    with _one_search_at_a_time:
+        for before, now, emission in zip(best, best[1:], by_state, strict=False):
+            np.add(np.maximum(before[:-1], before[1:]), emission, out=now[1:])
+            np.maximum.reduce(now[-1, :, None] + transitions, out=now[0])
 
     state, model = divmod(int(best[-1, 1:].argmax()), models)
     path = np.empty(frames, int)

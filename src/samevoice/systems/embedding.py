@@ -16,6 +16,7 @@ from samevoice import parallel
 from samevoice.arrays import Array, Arrays
 from samevoice.audio import Speech
 from samevoice.audio.channels import telephone_band
+from samevoice.audio.speech import NARROW_HERTZ
 from samevoice.corpus.recording import Recording
 from samevoice.encoders import Encoder, open_encoder
 from samevoice.errors import AudioError, ModelError
@@ -23,7 +24,7 @@ from samevoice.learning.whitening import Whitening, unit_length
 from samevoice.progress import track
 from samevoice.systems.base import Enrolled, Options, Settings, System
 
-_NARROW_HERTZ = 4_500
+_TELEPHONE_COPY_SECONDS = 20  # more would add nothing but time
 _FULL_WEIGHT_SECONDS = 10  # a longer recording is no better a witness to the voice
 
 
@@ -63,7 +64,8 @@ class Embedding(System[Array]):
         arrays = self.represent(speech)
         if self.whitening is None or _is_narrow(arrays):
             return arrays
-        return arrays | {"telephone": self.encoder.encode(telephone_band(speech).samples).embedding}
+        on_a_line = telephone_band(speech.cut(0, _TELEPHONE_COPY_SECONDS))
+        return arrays | {"telephone": self.encoder.encode(on_a_line.samples).embedding}
 
     def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
         heard = [one.arrays for one in recordings]
@@ -105,7 +107,7 @@ class Embedding(System[Array]):
 
 
 def _is_narrow(recording: Arrays) -> bool:
-    return bool(recording["bandwidth"] < _NARROW_HERTZ)
+    return bool(recording["bandwidth"] < NARROW_HERTZ)
 
 
 def _embed(system: Embedding, recording: Recording) -> Array | None:
