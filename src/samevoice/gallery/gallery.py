@@ -9,6 +9,7 @@ from typing import Literal, Self, TypeVar
 
 from samevoice import parallel, progress
 from samevoice.audio import AudioLike
+from samevoice.encoders.runtime import check_device
 from samevoice.errors import AudioError, GalleryError, ModelError
 from samevoice.gallery import derivation
 from samevoice.gallery.copying import copy_gallery
@@ -41,6 +42,7 @@ class Gallery:
         device: Literal["cpu", "cuda"] = "cpu",
         precision: Literal["int8", "float32"] = "int8",
     ) -> None:
+        check_device(device)  # now, or it would be reported as a fault of the gallery's model
         self._store = Store(location)
         self._load = partial(load_model, device=device, precision=precision)
         self._asked_for = model

@@ -81,10 +81,12 @@ class Embedding(System[Array]):
 
     def score(self, tests: Sequence[Arrays], voiceprints: Array) -> Array:
         vectors, bands = self.whitened(tests), self.bands(tests)
+        scores: Array
         if bands.min() == bands.max():
-            scores: Array = vectors @ voiceprints[bands[0]].T
-            return scores
-        return np.where(bands[:, None], vectors @ voiceprints[1].T, vectors @ voiceprints[0].T)
+            scores = vectors @ voiceprints[bands[0]].T
+        else:
+            scores = np.where(bands[:, None], vectors @ voiceprints[1].T, vectors @ voiceprints[0].T)
+        return scores
 
     def bands(self, tests: Sequence[Arrays]) -> Array:
         """Which of a voiceprint's two vectors each test is scored against."""
