@@ -28,6 +28,7 @@ FORMS = {
     "adpcm.wav": "sox IN -r 8000 -e ima-adpcm OUT",
     "gsm.wav": "sox IN -r 8000 -e gsm-full-rate OUT",
     "raw.gsm": "sox IN -r 8000 OUT",
+    "latin-1-tags.wav": "ffmpeg -i IN -metadata title=caf\udce9 OUT",
     "mac.aiff": "sox IN OUT",
     "8-bit.wav": "sox IN -b 8 OUT",
     "11025.wav": "sox IN -r 11025 OUT",

@@ -81,11 +81,9 @@ class Embedding(System[Array]):
 
     def score(self, tests: Sequence[Arrays], voiceprints: Array) -> Array:
         vectors, bands = self.whitened(tests), self.bands(tests)
-        scores: Array
-        if bands.min() == bands.max():
-            scores = vectors @ voiceprints[bands[0]].T
-        else:
-            scores = np.where(bands[:, None], vectors @ voiceprints[1].T, vectors @ voiceprints[0].T)
+        scores: Array = vectors @ voiceprints[bands[0]].T
+        if (others := bands != bands[0]).any():
+            scores[others] = vectors[others] @ voiceprints[1 - bands[0]].T
         return scores
 
     def bands(self, tests: Sequence[Arrays]) -> Array:
