@@ -12,7 +12,6 @@ from samevoice.cache import digest, remember
 from samevoice.corpus.recording import Recording, corpus_digest
 from samevoice.errors import ModelError
 from samevoice.learning.calibration import Calibration
-from samevoice.learning.classifier import Classifier
 from samevoice.models.development import by_speaker, develop
 from samevoice.models.model import Model
 from samevoice.models.store import assemble, flatten
@@ -54,14 +53,12 @@ def hold_out(recordings: Sequence[Recording], seed: int = 0) -> tuple[list[Recor
     ]
 
 
-def calibrated(
-    name: str, system: System[Any], recordings: Sequence[Recording], identifier: Classifier | None = None
-) -> Model:
+def calibrated(name: str, system: System[Any], recordings: Sequence[Recording]) -> Model:
     """Tune and calibrate a trained system on speakers that it has not seen."""
     development = develop(system, recordings)
     if len(development.enrolments) < 2:
         raise ModelError("calibration needs two speakers who each have two recordings, or 12 s of speech")
-    model = Model(name, system, None, identifier)
+    model = Model(name, system, None)
     voiceprints = [voiceprint.arrays for voiceprint in development.voiceprints(model)]
     tests = [test.representation.arrays for test in development.tests]
     model = replace(model, system=system.tuned(tests, voiceprints, development.labels()[0].argmax(axis=1)))

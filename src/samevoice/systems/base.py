@@ -12,6 +12,8 @@ from samevoice.corpus.recording import Recording
 Stack = TypeVar("Stack")
 Settings = dict[str, Any]
 
+FULL_WEIGHT_SECONDS = 10  # a longer recording is no better a witness to the voice
+
 
 @dataclass(frozen=True)
 class Options:

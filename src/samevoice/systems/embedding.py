@@ -22,10 +22,9 @@ from samevoice.encoders import Encoder, open_encoder
 from samevoice.errors import AudioError, ModelError
 from samevoice.learning.whitening import Whitening, unit_length
 from samevoice.progress import track
-from samevoice.systems.base import Enrolled, Options, Settings, System
+from samevoice.systems.base import FULL_WEIGHT_SECONDS, Enrolled, Options, Settings, System
 
 _TELEPHONE_COPY_SECONDS = 20  # more would add nothing but time
-_FULL_WEIGHT_SECONDS = 10  # a longer recording is no better a witness to the voice
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +68,7 @@ class Embedding(System[Array]):
 
     def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
         heard = [one.arrays for one in recordings]
-        weights = np.array([one["seconds"] for one in heard], np.float32).clip(max=_FULL_WEIGHT_SECONDS)
+        weights = np.array([one["seconds"] for one in heard], np.float32).clip(max=FULL_WEIGHT_SECONDS)
         wide = unit_length(weights @ self.whitened(heard))
         on_a_line = [{"embedding": one.get("telephone", one["embedding"])} for one in heard]
         narrow = unit_length(weights @ self.whitened(on_a_line))

@@ -13,13 +13,14 @@ import numpy as np
 
 from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import Speech
+from samevoice.audio.speech import NARROW_HERTZ
 from samevoice.corpus.recording import Recording
 from samevoice.errors import ModelError
 from samevoice.learning.fusion_weights import fitted_shares
 from samevoice.systems import system_class
 from samevoice.systems.base import Enrolled, Options, Settings, System
 
-_NARROW_AND_WIDE = (4500, 6000)  # hertz; between them, the two sets of shares are blended
+_NARROW_AND_WIDE = (NARROW_HERTZ, 6000)  # hertz; between them, the two sets of shares are blended
 _LEAST_TRIALS = 10  # targets, and impostors, in a band
 
 

@@ -23,14 +23,13 @@ from samevoice.learning.factors import Items, Subspace
 from samevoice.learning.mixture import Mixture
 from samevoice.learning.plda import Plda
 from samevoice.progress import track
-from samevoice.systems.base import Enrolled, Options, Settings, System
+from samevoice.systems.base import FULL_WEIGHT_SECONDS, Enrolled, Options, Settings, System
 
 FEATURES = "mfcc-wide+deltas"
 _COMPONENTS = 64
 _RANK = 200
 _RECORDINGS_PER_FACTOR = 4  # at the least
 _ITERATIONS = 6
-_FULL_WEIGHT_SECONDS = 10  # a longer recording is no better a witness to the voice
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +68,7 @@ class Ivector(System[Array]):
         return {"embedding": embedding, "seconds": np.array(speech.seconds)}
 
     def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
-        weights = np.array([one.arrays["seconds"] for one in recordings]).clip(0.01, _FULL_WEIGHT_SECONDS)
+        weights = np.array([one.arrays["seconds"] for one in recordings]).clip(0.01, FULL_WEIGHT_SECONDS)
         mean = np.average([one.arrays["embedding"] for one in recordings], axis=0, weights=weights)
         return {"mean": mean.astype(np.float32)}
 
