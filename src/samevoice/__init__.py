@@ -1,5 +1,6 @@
 """Recognise a speaker in a language other than the one they enrolled in."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
     from samevoice.models.comparison import compare as compare
     from samevoice.models.embedding import embed as embed
     from samevoice.models.ready import load_model as load_model
+
+# ONNX Runtime reads this as it loads. Left on, it stores a device identifier and reports to Microsoft.
+# It is set here because every way in, a worker's included, imports this package first.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Imported on first use, so that the command starts without loading NumPy.
 _HOMES = {

@@ -52,6 +52,8 @@ def run_graph(
 def _session(source: GraphSource, device: str, threads: int) -> Any:
     import onnxruntime
 
+    # For a program that loaded ONNX Runtime before samevoice could turn its telemetry off.
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # its errors reach us as exceptions
     options.intra_op_num_threads = threads
