@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tiny_voices import Linear, voice
+from tiny_voices import Averaging, Linear, voice
 
 from samevoice.audio import Audio, read_speech
 from samevoice.audio.channels import degrade
@@ -31,9 +31,34 @@ def test_reports_the_speech_against_the_length(gallery):
 
 def test_the_same_speech_again_changes_nothing(gallery, location, sql):
     before = sql(location, "SELECT * FROM samevoice_gallery"), gallery.speakers()
-    (again,) = gallery.enroll("Ana", replace(voice("ana", 1), name="renamed.wav"), language="fr")
-    assert (again.added, again.language) == (False, "es")
+    for language in None, "Spanish":
+        (again,) = gallery.enroll("Ana", replace(voice("ana", 1), name="renamed.wav"), language=language)
+        assert (again.added, again.language, again.warning) == (False, "es", None)
     assert (sql(location, "SELECT * FROM samevoice_gallery"), gallery.speakers()) == before
+
+
+def test_the_same_speech_again_takes_the_language_that_comes_with_it(gallery, connect, location):
+    (labelled,) = gallery.enroll("Ben", voice("ben", 1), language="de")
+    (corrected,) = gallery.enroll("Ana", voice("ana", 1), language="fr")
+    gallery.enroll_many([Entry("Cy", voice("cy")), Entry("Cy", voice("cy"), "it")])
+    assert (labelled.added, labelled.language, labelled.warning) == (False, "de", None)
+    assert (corrected.language, corrected.warning) == ("fr", "was labelled es, and is now labelled fr")
+    assert connect(location).speakers() == [
+        Speaker("Ana", 2, 5.0, ["en", "fr"]),
+        Speaker("Ben", 1, 2.0, ["de"]),
+        Speaker("Cy", 1, 2.0, ["it"]),
+    ]
+
+
+def test_a_late_label_reaches_the_voiceprint_and_running_readers(gallery, connect, location, monkeypatch):
+    def mute_in_german(self, recordings):
+        return {"vector": voiceprint(self, recordings)["vector"] * (recordings[0].language != "de")}
+
+    voiceprint = Averaging.voiceprint
+    monkeypatch.setattr(Averaging, "voiceprint", mute_in_german)
+    assert gallery.verify("Ben", voice("ben"))
+    connect(location).enroll("Ben", voice("ben", 1), language="de")
+    assert not gallery.verify("Ben", voice("ben"))
 
 
 def test_the_same_speech_twice_in_one_call_counts_once(gallery):

@@ -45,6 +45,7 @@ class Enrollee:
         self._representations: dict[str, Representation] = {}
         self._unsaved: dict[str, Representation] = {}
         self._added: list[Heard] = []
+        self._relabelled: list[Heard] = []
         self._roster: Roster | None = None
         # Among the first recordings of a speaker, nobody knows which is the odd one: they get a warning.
         self._established = False
@@ -70,21 +71,23 @@ class Enrollee:
         return [one if isinstance(one, Failure) else Failure(one.speech.name, cause) for one in group]
 
     def save(self, transaction: Transaction) -> None:
-        if not self._added:
+        if not (changed := self._added + self._relabelled):
             return
-        name = self._added[0].speaker
+        name = changed[0].speaker
         transaction.open_speaker(name)
         for heard in self._added:
             transaction.add_recording(name, heard.digest, heard.language, heard.speech)
+        for heard in self._relabelled:
+            transaction.relabel(name, heard.digest, heard.language)
         voiceprint = voiceprint_of(self._model, self._representations, self._languages)
         transaction.add_derived(name, self._model.fingerprint, self._unsaved, voiceprint)
 
     def _offer(self, heard: Heard, force: bool) -> Enrolment | Failure:
         speech, new = heard.speech, heard.digest not in self._languages
-        language = self._languages.get(heard.digest, heard.language)
+        language = heard.language or self._languages.get(heard.digest)
         enrolment = Enrolment(speech.name, heard.speaker, new, language, speech.seconds, speech.duration)
         if not new:
-            return enrolment
+            return replace(enrolment, warning=self._relabel(heard))
         llr = self._likeness(heard.representation)
         unlike = f"does not sound like the other recordings of {heard.speaker} (LLR {llr:.1f})"
         lenient = llr + self._allowance(heard.representation)
@@ -94,6 +97,15 @@ class Enrollee:
         self._languages[heard.digest] = heard.language
         self._unsaved[heard.digest] = self._representations[heard.digest] = heard.representation
         return replace(enrolment, warning=unlike) if lenient < DOUBTED_BELOW else enrolment
+
+    def _relabel(self, heard: Heard) -> str | None:
+        """Take the language that comes with speech already stored. Gives a warning if it replaces another."""
+        earlier = self._languages[heard.digest]
+        if heard.language in (None, earlier):
+            return None
+        self._relabelled.append(heard)
+        self._languages[heard.digest] = heard.language
+        return earlier and f"was labelled {earlier}, and is now labelled {heard.language}"
 
     def _allowance(self, recording: Representation) -> float:
         gaps = (abs(one.bandwidth - recording.bandwidth) for one in self._representations.values())

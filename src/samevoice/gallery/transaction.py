@@ -95,7 +95,7 @@ class Transaction:
             yield name, blobs.unpack_voiceprint(data)
 
     def open_speaker(self, speaker: str) -> None:
-        """Prepare to add recordings, which puts every model's voiceprint of the speaker out of date."""
+        """Prepare to change the speaker's recordings, which puts every model's voiceprint out of date."""
         revision = self._revise()
         if self._run(_REVISE, {"of": speaker, "revision": revision}).rowcount:
             self._run(_DROP_VOICEPRINTS, {"of": speaker})
@@ -106,6 +106,10 @@ class Transaction:
         row = {"speaker": speaker, "digest": digest, "language": language, "seconds": speech.seconds}
         self._run(recordings.insert(), {**row, "speech": blobs.pack_speech(speech)})
 
+    def relabel(self, speaker: str, digest: str, language: str | None) -> None:
+        chosen = (recordings.c.speaker == speaker) & (recordings.c.digest == digest)
+        self._run(recordings.update().where(chosen).values(language=language))
+
     def add_derived(
         self, speaker: str, fingerprint: str, by_digest: dict[str, Representation], voiceprint: Voiceprint
     ) -> None:
@@ -114,7 +118,8 @@ class Transaction:
             {**key, "digest": digest, "data": blobs.pack_representation(one)}
             for digest, one in by_digest.items()
         ]
-        self._run(representations.insert(), rows)
+        if rows:
+            self._run(representations.insert(), rows)
         self._run(voiceprints.insert(), {**key, "data": blobs.pack_voiceprint(voiceprint)})
 
     def drop_derived(self, speaker: str, fingerprint: str) -> None:
