@@ -8,6 +8,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from samevoice.errors import SamevoiceError
+
 
 def models_folder() -> Path:
     return Path(os.environ.get("SAMEVOICE_MODELS") or user_cache_path("samevoice") / "models")
@@ -15,6 +17,15 @@ def models_folder() -> Path:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("SAMEVOICE_CACHE") or user_cache_path("samevoice") / "work")
+
+
+def check_writable(target: Path) -> None:
+    """Refuse a place where `atomic` could not write. Missing folders are no obstacle."""
+    folder = next(parent for parent in target.resolve().parents if os.path.exists(parent))  # noqa: PTH110
+    if not folder.is_dir():
+        raise SamevoiceError(f"{target}: cannot be written, because {folder} is not a folder")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise SamevoiceError(f"{target}: cannot be written, because {folder} is read-only")
 
 
 @contextmanager

@@ -40,6 +40,8 @@ def test_the_report_stands_alone_and_names_stay_text(samevoice, examples, tmp_pa
     assert "&lt;script&gt;Allison Smith" in page
     assert not {"script", "link", "a"} & {tag for tag, _ in tags}
     assert [attributes["src"][:10] for tag, attributes in tags if tag == "img"] == ["data:image"] * 2
+    # The report may be replaced, so the next run gets as far as its own mistake.
+    assert "no such file" in samevoice("evaluate", tmp_path / "none.csv", "--report", report).err
 
 
 @pytest.mark.parametrize(

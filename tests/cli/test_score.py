@@ -141,11 +141,11 @@ def test_other_embeddings_give_cosines_and_no_cllr(samevoice, foreign, tmp_path)
 )
 def test_a_bad_archive_is_refused_and_earlier_scores_are_kept(samevoice, foreign, tmp_path, arrays, message):
     np.savez(tmp_path / "x.npz", **arrays)
-    (tmp_path / "scores.txt").write_text("earlier")
+    (tmp_path / "scores.txt").write_text("a b 0.50000\n")
     printed = samevoice("score", *foreign[0], "--output", tmp_path / "scores.txt")
     assert printed.status == 1
     assert message in printed.err
-    assert (tmp_path / "scores.txt").read_text() == "earlier"
+    assert (tmp_path / "scores.txt").read_text() == "a b 0.50000\n"
 
 
 def test_missing_audio_is_reported_before_any_work(samevoice, foreign):

@@ -24,7 +24,6 @@ def embed(
     """Write a vector for each recording: the arrays `paths` and `embeddings` of an .npz file."""
     if (manifest is None) != bool(files) or (manifest and (start or end is not None)):
         raise BadParameter("give either files, or --manifest LIST without --start and --end")
-    # `--output *.wav` would otherwise overwrite the first recording.
     if output.suffix.lower() != ".npz":
         raise BadParameter("must end in .npz", param_hint="--output")
 
@@ -33,7 +32,9 @@ def embed(
     from samevoice.cli.models import choose_model
     from samevoice.cluster import connected
     from samevoice.models import embedding, ready
+    from samevoice.outputs import EMBEDDINGS, check_output
 
+    check_output(output, EMBEDDINGS)
     recordings, ids = options.audio_of(files or [], channel, start, end), None
     if manifest is not None:
         from samevoice.corpus.manifests import read_entries
@@ -42,7 +43,6 @@ def embed(
         recordings = [replace(row.audio, channel=row.channel or channel) for _, row in entries]
         ids = [name for name, _ in entries]
     loaded = ready.load_model(choose_model(model), device=device, precision=precision)
-    output.parent.mkdir(parents=True, exist_ok=True)
     with connected(scheduler):
         result = embedding.embed(recordings, loaded, ids=ids)
     for error in result.errors:

@@ -65,10 +65,12 @@ def evaluate(
     if figure and not report:
         raise SamevoiceError("--figure chooses a recording for the report: add --report")
     # What the report needs is tried first, so that a long run does not end in an error.
-    check_output(report, corpus, background, figure)
     drawn = read_speech(figure) if figure else None
     if report:
         from samevoice.evaluation.report import write_report
+        from samevoice.outputs import REPORT, check_output
+
+        check_output(report, REPORT)
     protocol = Protocol(
         enrol_seconds, token_seconds, split or (), condition, normalise, false_accept, prior, resamples, seed
     )
@@ -96,11 +98,3 @@ def evaluate(
         print_line(f"In brackets: 95% intervals from {resamples} resamples of the speakers.")
     if report:
         write_report(found, report, drawn)
-
-
-def check_output(output: Path | None, *inputs: Path | None) -> None:
-    if output and output.exists():
-        if not output.is_file():
-            raise SamevoiceError(f"{output}: is not an ordinary file; name a file to write")
-        if any(one and one.exists() and output.samefile(one) for one in inputs):
-            raise SamevoiceError(f"{output}: is one of the inputs, and would be overwritten")

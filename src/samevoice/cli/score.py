@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from samevoice.cli import options
-from samevoice.cli.evaluate import Prior, check_output
+from samevoice.cli.evaluate import Prior
 from samevoice.cli.terminal import notice, print_json, print_line
 
 
@@ -43,13 +43,14 @@ def score(
     from samevoice.evaluation.metrics import bayes_threshold
     from samevoice.evaluation.trial_inputs import Archive, represent_audio
     from samevoice.evaluation.trial_scores import Represent, score_trials, trial_metrics
-    from samevoice.files import atomic
     from samevoice.models.ready import load_model
+    from samevoice.outputs import SCORES, check_output, writing
 
     if sum(source is not None for source in (embeddings, manifest, root)) > 1:
         raise SamevoiceError("give only one of --embeddings, --manifest and --root")
     bayes_threshold(prior)
-    check_output(output, trial_list, embeddings, manifest, enrolments)
+    if output:
+        check_output(output, SCORES, trial_list, enrolments)
     trials = read_trials(trial_list)
     if as_json and trials.target is None and output is None:
         raise SamevoiceError(f"{trial_list}: has no key, so --json has no metrics to print; add --output")
@@ -74,7 +75,7 @@ def score(
         )
     heading = "LLR" if calibrated else "similarity"
     if output:
-        with atomic(output) as draft, draft.open("w", encoding="utf-8") as file:
+        with writing(output, SCORES) as draft, draft.open("w", encoding="utf-8") as file:
             file.writelines(score_text(trials, scores, heading, as_csv=output.suffix.lower() == ".csv"))
     elif not as_json:
         sys.stdout.writelines(score_text(trials, scores, heading))

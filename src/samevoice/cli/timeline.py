@@ -33,6 +33,9 @@ def timeline(
             raise BadParameter(f"the name must end in {', '.join(_PICTURES)}", param_hint="--picture")
         # Imported now, so that a missing extra shows before the work and not after it.
         from samevoice.conversation.picture import draw
+        from samevoice.outputs import PICTURE, check_output
+
+        check_output(picture, PICTURE)
 
     [audio] = audio_of([file], channel, start, end)
     with Gallery(gallery) as opened:

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MultipleLocator
 
 from samevoice.conversation.turns import Timeline
-from samevoice.files import atomic
+from samevoice.outputs import PICTURE, writing
 
 # Okabe and Ito's colours, which stay apart for the colour-blind.
 _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"]
@@ -29,6 +29,7 @@ def draw(timeline: Timeline, path: Path) -> None:
     if not all(turn.language for turn in timeline.turns):
         colours[None] = _UNSURE
 
+    # `outputs` knows an earlier picture by its width, its resolution and the colour of its grid.
     # Names stay text: a dollar sign starts no formula, and an SVG leaves every script to its viewer.
     with rc_context(
         {"text.parse_math": False, "svg.fonttype": "none", "font.family": _fonts("".join(names) + title)}
@@ -52,10 +53,10 @@ def draw(timeline: Timeline, path: Path) -> None:
         axes.spines[["top", "right", "left"]].set_visible(False)
         key = [Patch(color=colour, label=language or "unsure") for language, colour in colours.items()]
         figure.legend(handles=key, title="Language", loc="outside right upper", frameon=False)
-        with atomic(path) as draft, warnings.catch_warnings():
+        with writing(path, PICTURE) as draft, warnings.catch_warnings():
             # One for each letter that no installed font has; the picture shows a box there.
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure.savefig(draft)
+            figure.savefig(draft, format=path.suffix[1:] or None)
 
 
 def _shown(name: str) -> str:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from samevoice.audio import RATE, AudioLike, read_speech
 from samevoice.evaluation import plots, tables
 from samevoice.evaluation.results import HEADINGS, Evaluation
-from samevoice.files import atomic
+from samevoice.outputs import REPORT, writing
 from samevoice.systems.pr_norm import PrNorm
 
 _FIGURE_SECONDS = 4  # any longer, and the phones cannot be read
@@ -42,7 +42,7 @@ def write_report(
             weights=_weights_figure(evaluation, recording),
         )
     )
-    with atomic(Path(path)) as draft:
+    with writing(path, REPORT) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,9 @@ from samevoice import parallel
 from samevoice.arrays import Array, Arrays
 from samevoice.audio import AudioLike, read_speech
 from samevoice.errors import AudioError, ModelError
-from samevoice.files import atomic
 from samevoice.models.model import Model
 from samevoice.models.ready import ModelLike, load_model
+from samevoice.outputs import EMBEDDINGS, writing
 from samevoice.progress import track
 from samevoice.systems.base import System
 from samevoice.systems.embedding import Embedding
@@ -39,7 +38,7 @@ class Embeddings:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an npz file that only its owner can read, since a voice's vector is biometric data."""
-        with atomic(Path(path)) as draft, draft.open("wb") as file:
+        with writing(path, EMBEDDINGS) as draft, draft.open("wb") as file:
             draft.chmod(0o600)
             np.savez(file, allow_pickle=False, **self.arrays)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from samevoice.arrays import Arrays, nest, unnest
 from samevoice.errors import ModelError
-from samevoice.files import atomic
+from samevoice.files import atomic, check_writable
 from samevoice.learning.calibration import Calibration
 from samevoice.learning.classifier import Classifier
 from samevoice.models.model import Model
@@ -26,6 +26,7 @@ def check_vacant(folder: str | os.PathLike[str]) -> None:
     path = Path(folder)
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise ModelError(f"{folder}: already exists; choose a new folder, or delete this one first")
+    check_writable(path)
 
 
 def save_model(model: Model, folder: str | os.PathLike[str]) -> None:
