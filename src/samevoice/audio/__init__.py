@@ -1,7 +1,9 @@
 """Decode, resample and find speech."""
 
-from samevoice.audio.decode import Audio, Source, decode
+from samevoice.audio.decode import decode
 from samevoice.audio.gateway import AudioLike, as_audio, read_speech, stream_speech
+from samevoice.audio.recordings import expand
+from samevoice.audio.source import Audio, Source
 from samevoice.audio.speech import FRAME, RATE, Speech
 
 __all__ = [
@@ -13,6 +15,7 @@ __all__ = [
     "Speech",
     "as_audio",
     "decode",
+    "expand",
     "read_speech",
     "stream_speech",
 ]

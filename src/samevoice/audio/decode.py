@@ -5,23 +5,18 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from itertools import groupby, repeat
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 import av
 import numpy as np
 import soxr
 
 from samevoice.arrays import Array
+from samevoice.audio.source import MAX_BYTES, Audio, check_layout, check_length
 from samevoice.audio.speech import RATE
 from samevoice.errors import AudioError
-
-MAX_SECONDS = 6 * 3600
-MAX_BYTES = 16 * 2**30
-MAX_CHANNELS = 32
-MIN_RATE, MAX_RATE = 4_000, 384_000
 
 _CHUNK_SAMPLES = 2**20  # over all channels
 # Only containers that hold their own sound: playlists and concat lists open other files and addresses.
@@ -29,29 +24,6 @@ _CONTAINERS = (
     "aac,ac3,aiff,alaw,amr,amrnb,amrwb,ape,asf,au,avi,caf,dss,eac3,flac,flv,g722,gsm,ircam,matroska,mov,"
     "mp3,mpeg,mpegts,mulaw,nistsphere,ogg,qcp,rm,shn,sln,sox,tta,voc,w64,wav,wv"
 )
-
-Source = str | os.PathLike[str] | bytes | BinaryIO | Array
-
-
-@dataclass(frozen=True, eq=False)
-class Audio:
-    """A source of sound, and the part of it to use."""
-
-    source: Source
-    rate: int | None = None  # of an array, which cannot say so itself
-    start: float = 0.0
-    end: float | None = None
-    channel: int | None = None  # counted from 1; all are mixed if None
-    label: str | None = None  # what to call it in messages, if not its path
-    max_seconds: float = MAX_SECONDS
-
-    @property
-    def name(self) -> str:
-        if self.label is not None:
-            return self.label
-        if isinstance(self.source, str | os.PathLike):
-            return os.fspath(self.source)
-        return str(getattr(self.source, "name", f"<{type(self.source).__name__}>"))
 
 
 def decode(audio: Audio) -> Iterator[Array]:
@@ -77,7 +49,7 @@ def _in_range(audio: Audio, chunks: Iterable[tuple[Array, int]]) -> Iterator[tup
     for samples, rate in chunks:
         first = max(0, round((audio.start - position) * rate))
         reach = len(samples) / rate if audio.end is None else min(len(samples) / rate, audio.end - position)
-        _check_length(audio, position + reach)
+        check_length(audio, position + reach)
         if len(part := samples[first : round(reach * rate)]):
             yield part, rate
         position += len(samples) / rate
@@ -114,8 +86,8 @@ def _array_chunks(audio: Audio, array: Array) -> Iterator[tuple[Array, int]]:
     if array.ndim not in (1, 2) or array.dtype.kind not in "fiu":
         raise AudioError(audio.name, f"expected real samples in 1 or 2 axes, not {array.dtype}{array.shape}")
     array = array[:, None] if array.ndim == 1 else array.T if array.shape[0] < array.shape[1] else array
-    _check_layout(audio, audio.rate, array.shape[1])
-    _check_length(audio, min(len(array) / audio.rate, audio.end or math.inf))
+    check_layout(audio, audio.rate, array.shape[1])
+    check_length(audio, min(len(array) / audio.rate, audio.end or math.inf))
     for first in range(0, len(array), _CHUNK_SAMPLES):
         yield _as_float(array[first : first + _CHUNK_SAMPLES]), audio.rate
 
@@ -138,7 +110,7 @@ def _file_chunks(audio: Audio) -> Iterator[tuple[Array, int]]:
             stream = container.streams.audio[0]
             # A WAV header written to a pipe claims the greatest length that it can.
             if container.duration and container.format.name != "wav":
-                _check_length(audio, min(container.duration / av.time_base, audio.end or math.inf))
+                check_length(audio, min(container.duration / av.time_base, audio.end or math.inf))
             for _, frames in groupby(_frames(container.demux(stream)), key=_frame_kind):
                 yield from _gathered(audio, frames)
     except av.FFmpegError as error:
@@ -149,7 +121,7 @@ def _file_chunks(audio: Audio) -> Iterator[tuple[Array, int]]:
 
 def _as_file(audio: Audio, stack: ExitStack) -> BinaryIO:
     """Open the source ourselves: given a name, FFmpeg would treat it as an address."""
-    source = audio.source
+    source: Any = audio.source
     if isinstance(source, str | os.PathLike):
         source = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
     elif isinstance(source, bytes):
@@ -164,7 +136,7 @@ def _as_file(audio: Audio, stack: ExitStack) -> BinaryIO:
             raise AudioError(audio.name, "is empty")
         if size > MAX_BYTES:
             raise AudioError(audio.name, f"is larger than the limit of {MAX_BYTES // 2**30} GB")
-    return source
+    return cast(BinaryIO, source)
 
 
 def _frames(packets: Iterable["av.Packet[av.AudioStream]"]) -> Iterator[av.AudioFrame]:
@@ -214,22 +186,10 @@ def _gathered(audio: Audio, frames: Iterable[av.AudioFrame]) -> Iterator[tuple[A
     room = 0
     for frame in frames:
         if not room:
-            _check_layout(audio, frame.sample_rate, frame.layout.nb_channels)
+            check_layout(audio, frame.sample_rate, frame.layout.nb_channels)
             room = _CHUNK_SAMPLES // frame.layout.nb_channels
         frame.pts = None
         queue.write(frame)
         if queue.samples >= room:
             yield from drain()
     yield from drain()
-
-
-def _check_layout(audio: Audio, rate: int, channels: int) -> None:
-    if not MIN_RATE <= rate <= MAX_RATE:
-        raise AudioError(audio.name, f"its sample rate, {rate} Hz, is outside {MIN_RATE} to {MAX_RATE} Hz")
-    if channels > MAX_CHANNELS:
-        raise AudioError(audio.name, f"has {channels} channels; the limit is {MAX_CHANNELS}")
-
-
-def _check_length(audio: Audio, seconds: float) -> None:
-    if seconds > audio.max_seconds:
-        raise AudioError(audio.name, f"is longer than the limit of {audio.max_seconds / 60:g} minutes")

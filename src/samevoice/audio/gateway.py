@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from samevoice.arrays import Array
-from samevoice.audio.decode import Audio, Source, decode
+from samevoice.audio.decode import decode
 from samevoice.audio.detection import find_speech, runs
+from samevoice.audio.source import Audio, Source
 from samevoice.audio.speech import FRAME, RATE, Speech, to_pcm
 from samevoice.errors import AudioError
 

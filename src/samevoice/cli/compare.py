@@ -3,18 +3,20 @@ from typing import Annotated
 
 from typer import Argument
 
-from samevoice.cli.options import Channel, Device, FalseAccept, Json, ModelOption, Precision, audio_of
+from samevoice.cli.options import Device, FalseAccept, Json, ModelOption, Precision, Reading, reads_audio
 from samevoice.cli.terminal import print_json, print_line
 
 File = Annotated[str, Argument(metavar="FILE", help="A recording; - reads standard input.")]
 
 
+@reads_audio
 def compare(
     first: File,
     second: File,
     model: ModelOption = None,
     false_accept: FalseAccept = 0.01,
-    channel: Channel = None,
+    *,
+    reading: Reading,
     device: Device = "cpu",
     precision: Precision = "int8",
     json: Json = False,
@@ -24,7 +26,7 @@ def compare(
     from samevoice.models import comparison, ready
 
     loaded = ready.load_model(choose_model(model), device=device, precision=precision)
-    one, other = audio_of([first, second], channel)
+    one, other = reading.audio(first), reading.audio(second)
     result = comparison.compare(one, other, loaded, false_accept=false_accept)
     if json:
         print_json({"paths": [first, second]} | asdict(result))

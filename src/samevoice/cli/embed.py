@@ -7,27 +7,23 @@ from samevoice.cli import options
 from samevoice.cli.terminal import notice, report_error
 
 
+@options.reads_audio
 def embed(
     output: Annotated[Path, Option(dir_okay=False, help="The .npz file to write.")],
-    files: Annotated[
-        list[str] | None, Argument(metavar="FILE...", help="Recordings; - reads standard input.")
-    ] = None,
+    files: Annotated[list[str] | None, Argument(metavar="FILE...", help=options.FILES_HELP)] = None,
     manifest: Annotated[Path | None, Option(help="A list of recordings, in place of the files.")] = None,
     model: options.ModelOption = None,
-    channel: options.Channel = None,
-    start: options.Start = 0,
-    end: options.End = None,
+    *,
+    reading: options.Reading,
     scheduler: options.Scheduler = None,
     device: options.Device = "cpu",
     precision: options.Precision = "int8",
 ) -> None:
     """Write a vector for each recording: the arrays `paths` and `embeddings` of an .npz file."""
-    if (manifest is None) != bool(files) or (manifest and (start or end is not None)):
+    if (manifest is None) != bool(files) or (manifest and (reading.start or reading.end is not None)):
         raise BadParameter("give either files, or --manifest LIST without --start and --end")
     if output.suffix.lower() != ".npz":
         raise BadParameter("must end in .npz", param_hint="--output")
-
-    from dataclasses import replace
 
     from samevoice.cli.models import choose_model
     from samevoice.cluster import connected
@@ -35,12 +31,12 @@ def embed(
     from samevoice.outputs import EMBEDDINGS, check_output
 
     check_output(output, EMBEDDINGS)
-    recordings, ids = options.audio_of(files or [], channel, start, end), None
+    recordings, ids = reading.recordings(files or []), None
     if manifest is not None:
         from samevoice.corpus.manifests import read_entries
 
         entries = read_entries(manifest, need_speaker=False)
-        recordings = [replace(row.audio, channel=row.channel or channel) for _, row in entries]
+        recordings = [reading.listed(row.audio) for _, row in entries]
         ids = [name for name, _ in entries]
     loaded = ready.load_model(choose_model(model), device=device, precision=precision)
     with connected(scheduler):

@@ -14,11 +14,10 @@ if TYPE_CHECKING:
     from samevoice.gallery import Enrolment, Entry, Failure
 
 
+@options.reads_audio
 def enroll(
     location: options.GalleryArgument,
-    files: Annotated[
-        list[str] | None, Argument(metavar="[FILE]...", help="Recordings; - reads standard input.")
-    ] = None,
+    files: Annotated[list[str] | None, Argument(metavar="[FILE]...", help=options.FILES_HELP)] = None,
     speaker: Annotated[str | None, Option(metavar="NAME", help="Who speaks in the files.")] = None,
     manifest: Annotated[
         Path | None, Option(metavar="LIST", help="Enrol a list of recordings, each with its speaker.")
@@ -30,9 +29,8 @@ def enroll(
     force: Annotated[
         bool, Option("--force", help="Take recordings that do not sound like the speaker's others.")
     ] = False,
-    channel: options.Channel = None,
-    start: options.Start = 0,
-    end: options.End = None,
+    *,
+    reading: options.Reading,
     scheduler: options.Scheduler = None,
     device: options.Device = "cpu",
     precision: options.Precision = "int8",
@@ -41,7 +39,7 @@ def enroll(
     """Add recordings of known speakers to a gallery, creating it if need be."""
     if manifest is None and (speaker is None or not files):
         raise BadParameter("give --speaker NAME with one or more files, or --manifest LIST")
-    if manifest is not None and (speaker is not None or files or start or end is not None):
+    if manifest is not None and (speaker is not None or files or reading.start or reading.end is not None):
         raise BadParameter("--manifest takes the place of --speaker, --start, --end and the files")
 
     from samevoice.cli.models import choose_model
@@ -49,23 +47,21 @@ def enroll(
     from samevoice.gallery import Entry, Gallery
 
     if manifest is not None:
-        entries = _listed(manifest, language, channel)
+        entries = _listed(manifest, language, reading)
     else:
-        recordings = options.audio_of(files or [], channel, start, end)
+        recordings = reading.recordings(files or [])
         entries = [Entry(speaker or "", audio, language) for audio in recordings]
     with Gallery(location) as gallery:
         model = model if gallery.exists() else choose_model(model)
     with Gallery(location, model, device=device, precision=precision) as gallery, connected(scheduler):
         counts = _report(gallery.enrolling(entries, force=force), json)
-    if len(entries) > 1:
+    if counts.total() > 1:
         notice(f"{counts['added']} added, {counts['known']} already enrolled, {counts['failed']} failed")
     if counts["failed"]:
         raise Exit(1)
 
 
-def _listed(manifest: Path, language: str | None, channel: int | None) -> list["Entry"]:
-    from dataclasses import replace
-
+def _listed(manifest: Path, language: str | None, reading: options.Reading) -> list["Entry"]:
     from samevoice.corpus.manifests import read_manifest
     from samevoice.errors import ListError
     from samevoice.gallery import Entry
@@ -76,10 +72,7 @@ def _listed(manifest: Path, language: str | None, channel: int | None) -> list["
         raise ListError(f"{manifest}: lists no recordings to enrol")
     if len(chosen) < len(listed):
         notice(f"leaving out {len(listed) - len(chosen)} recordings whose role is not enrol")
-    return [
-        Entry(row.speaker or "", replace(row.audio, channel=row.channel or channel), row.language or language)
-        for row in chosen
-    ]
+    return [Entry(row.speaker or "", reading.listed(row.audio), row.language or language) for row in chosen]
 
 
 def _report(outcomes: Iterable["Enrolment | Failure"], json: bool) -> Counter[str]:

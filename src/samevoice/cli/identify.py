@@ -16,14 +16,14 @@ Answer = TypeVar("Answer", "Identification", "Verification")
 REJECTED = 3  # the exit status of `verify`; 1 is an error and 2 a mistake in the arguments
 
 
+@options.reads_audio
 def identify(
     location: options.GalleryArgument,
     files: options.Files,
     top: Annotated[str, Option(metavar="N|all", help="How many candidates to show.")] = "3",
     false_accept: options.FalseAccept = 0.01,
-    channel: options.Channel = None,
-    start: options.Start = 0,
-    end: options.End = None,
+    *,
+    reading: options.Reading,
     device: options.Device = "cpu",
     precision: options.Precision = "int8",
     json: options.Json = False,
@@ -35,7 +35,7 @@ def identify(
     from samevoice.gallery import Gallery
 
     with Gallery(location, device=device, precision=precision) as gallery:
-        recordings = options.audio_of(files, channel, start, end)
+        recordings = reading.recordings(files)
         count = None if top == "all" else int(top)
         outcomes = gallery.identify_many(recordings, top=count, false_accept=false_accept)
         scale = _scale(gallery)
@@ -48,18 +48,18 @@ def identify(
                 rows.append([one.path, one.speaker or "(unknown)", one.language, seconds, ranking])
     if rows:
         print_table(["file", "speaker", "language", "speech", f"candidates ({scale})"], rows)
-    if answered < len(files):
+    if answered < len(recordings):
         raise Exit(1)
 
 
+@options.reads_audio
 def verify(
     location: options.GalleryArgument,
     speaker: Annotated[str, Argument(metavar="NAME", help="Who the recordings are said to be.")],
     files: options.Files,
     false_accept: options.FalseAccept = 0.01,
-    channel: options.Channel = None,
-    start: options.Start = 0,
-    end: options.End = None,
+    *,
+    reading: options.Reading,
     device: options.Device = "cpu",
     precision: options.Precision = "int8",
     json: options.Json = False,
@@ -68,7 +68,7 @@ def verify(
     from samevoice.gallery import Gallery
 
     with Gallery(location, device=device, precision=precision) as gallery:
-        recordings = options.audio_of(files, channel, start, end)
+        recordings = reading.recordings(files)
         outcomes = gallery.verify_many(speaker, recordings, false_accept=false_accept)
         scale = _scale(gallery)
         answers = list(_answers(outcomes, json))
@@ -86,7 +86,7 @@ def verify(
             for one in answers
         ]
         print_table(["file", "claim", "decision", scale, "needed", "language", "speech"], rows)
-    if len(answers) < len(files):
+    if len(answers) < len(recordings):
         raise Exit(1)
     if not all(answers):
         raise Exit(REJECTED)

@@ -4,10 +4,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from samevoice.cli.options import Channel, End, Json, Start, audio_of
+from samevoice.cli.options import Json, Reading, reads_audio
 from samevoice.cli.terminal import print_json, print_table
 
 
+@reads_audio
 def phones(
     file: Annotated[str, Argument(metavar="FILE", help="A recording; - reads standard input.")],
     language: Annotated[
@@ -17,9 +18,8 @@ def phones(
         str | None, Option(help="A folder from train pr-norm, to use its recognisers and weights.")
     ] = None,
     speech: Annotated[bool, Option("--speech", help="Show only where the speech is.")] = False,
-    channel: Channel = None,
-    start: Start = 0,
-    end: End = None,
+    *,
+    reading: Reading,
     json: Json = False,
 ) -> None:
     """Show a recording's phones, their weights for each language, and where its speech is."""
@@ -36,9 +36,7 @@ def phones(
         analyser, strengths = system.analyser, system.strengths
     else:
         raise ModelError(f"{model}: only a pr-norm model has phone recognisers, and this is {system.name}")
-    heard = listen(
-        audio_of([file], channel, start, end)[0], analyser, strengths, language and language_code(language)
-    )
+    heard = listen(reading.audio(file), analyser, strengths, language and language_code(language))
 
     if json:
         found = {"speech": heard.speech} | (

@@ -5,12 +5,13 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from samevoice.cli.options import Channel, End, FalseAccept, GalleryArgument, Json, Start, audio_of
+from samevoice.cli.options import FalseAccept, GalleryArgument, Json, Reading, reads_audio
 from samevoice.cli.terminal import print_json, print_line, print_table
 
 _PICTURES = (".png", ".svg", ".pdf")
 
 
+@reads_audio
 def timeline(
     gallery: GalleryArgument,
     file: Annotated[str, Argument(metavar="FILE", help="A conversation; - reads standard input.")],
@@ -18,9 +19,8 @@ def timeline(
     rttm: Annotated[bool, Option("--rttm", help="Print RTTM.")] = False,
     picture: Annotated[Path | None, Option(help="Also draw the timeline to this PNG, SVG or PDF.")] = None,
     false_accept: FalseAccept = 0.01,
-    channel: Channel = None,
-    start: Start = 0,
-    end: End = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Say who spoke when in a recording, and in which language."""
     from samevoice import conversation
@@ -37,7 +37,7 @@ def timeline(
 
         check_output(picture, PICTURE)
 
-    [audio] = audio_of([file], channel, start, end)
+    audio = reading.audio(file)
     with Gallery(gallery) as opened:
         found = conversation.timeline(opened, audio, false_accept=false_accept)
     if json:

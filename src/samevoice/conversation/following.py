@@ -41,7 +41,7 @@ def timeline(gallery: Gallery, audio: Source | Audio, *, false_accept: float = F
         for part in _between_pauses(passage, segment)
     ]
     voices.close()
-    return Timeline(audio.name, _joined(_named(spoken)))
+    return Timeline(audio.name, _joined(_named(spoken)), audio.channel)
 
 
 def _between_pauses(passage: Passage, segment: Segment) -> Iterator[_Spoken]:

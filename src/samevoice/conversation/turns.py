@@ -23,13 +23,14 @@ class Turn:
 class Timeline:
     path: str
     turns: list[Turn]
+    channel: int | None = None  # None where the channels were mixed
 
     def speakers(self) -> list[str]:
         """Everyone who spoke, in order of appearance."""
         return list(dict.fromkeys(turn.speaker for turn in self.turns))
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {"path": self.path, "turns": [asdict(turn) for turn in self.turns]}
 
     def rttm(self) -> str:
         """NIST's format. A space in a name becomes "_", or "%20" where two names would then be one."""
@@ -41,7 +42,7 @@ class Timeline:
         }
         recording = _underscored(_escaped(PurePath(self.path).stem)) or "recording"
         return "".join(
-            f"SPEAKER {recording} 1 {turn.start:.2f} {turn.end - turn.start:.2f} "
+            f"SPEAKER {recording} {self.channel or 1} {turn.start:.2f} {turn.end - turn.start:.2f} "
             f"<NA> <NA> {fields[turn.speaker]} <NA> <NA>\n"
             for turn in self.turns
         )

@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from operator import length_hint
 from typing import Literal, Self, TypeVar
 
 from samevoice import parallel, progress
-from samevoice.audio import AudioLike
+from samevoice.audio import AudioLike, expand
 from samevoice.encoders.runtime import check_device
 from samevoice.errors import AudioError, GalleryError, ModelError
 from samevoice.gallery import derivation
@@ -80,7 +81,7 @@ class Gallery:
         """
         if not recordings:
             raise GalleryError(f"no recordings of {speaker!r} were given")
-        entries = [Entry(speaker, audio, language) for audio in recordings]
+        entries = [Entry(speaker, audio, language) for audio in expand(recordings)]
         return enroll_all(self._store, self.model, entries, force)
 
     def enroll_many(self, entries: Iterable[Entry], *, force: bool = False) -> list[Enrolment | Failure]:
@@ -89,7 +90,8 @@ class Gallery:
 
     def enrolling(self, entries: Iterable[Entry], *, force: bool = False) -> Iterator[Enrolment | Failure]:
         """`enroll_many` step by step: it works as it is iterated, and yields each outcome once stored."""
-        return enroll_each(self._store, self.model, entries, force)
+        each = (replace(entry, audio=audio) for entry in entries for audio in expand([entry.audio]))
+        return enroll_each(self._store, self.model, each, force)
 
     def lineup(self) -> Lineup:
         """Everybody who is enrolled at this moment, with the model that scores them."""
@@ -103,7 +105,11 @@ class Gallery:
         return self.lineup().identify(audio, top=top, false_accept=false_accept)
 
     def identify_many(
-        self, recordings: Iterable[AudioLike], *, top: int | None = TOP, false_accept: float = FALSE_ACCEPT
+        self,
+        recordings: AudioLike | Iterable[AudioLike],
+        *,
+        top: int | None = TOP,
+        false_accept: float = FALSE_ACCEPT,
     ) -> Iterator[Identification | Failure]:
         """Yield what `identify` gives for each recording, in order, working in parallel."""
         identify = partial(self.lineup().identify, top=top, false_accept=false_accept)
@@ -114,7 +120,7 @@ class Gallery:
         return self.lineup().verify(speaker, audio, false_accept=false_accept)
 
     def verify_many(
-        self, speaker: str, recordings: Iterable[AudioLike], *, false_accept: float = FALSE_ACCEPT
+        self, speaker: str, recordings: AudioLike | Iterable[AudioLike], *, false_accept: float = FALSE_ACCEPT
     ) -> Iterator[Verification | Failure]:
         """Yield what `verify` gives for each recording, in order, working in parallel."""
         verify = partial(self.lineup().verify, speaker, false_accept=false_accept)
@@ -215,8 +221,9 @@ class Gallery:
 
 
 def _each(
-    decide: Callable[[AudioLike], Result], recordings: Iterable[AudioLike], description: str
+    decide: Callable[[AudioLike], Result], given: AudioLike | Iterable[AudioLike], description: str
 ) -> Iterator[Result | Failure]:
+    recordings = expand(given)
     outcomes = parallel.run(partial(_or_failure, decide), recordings)
     return iter(progress.track(outcomes, description, length_hint(recordings) or None))
 

@@ -1,7 +1,7 @@
 """Recordings → vectors, for use elsewhere and for `score`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,8 +10,8 @@ import numpy as np
 
 from samevoice import parallel
 from samevoice.arrays import Array, Arrays
-from samevoice.audio import AudioLike, read_speech
-from samevoice.errors import AudioError, ModelError
+from samevoice.audio import AudioLike, expand, read_speech
+from samevoice.errors import AudioError, ListError, ModelError
 from samevoice.models.model import Model
 from samevoice.models.ready import ModelLike, load_model
 from samevoice.outputs import EMBEDDINGS, writing
@@ -44,15 +44,16 @@ class Embeddings:
 
 
 def embed(
-    recordings: Sequence[AudioLike], model: ModelLike = None, *, ids: Sequence[str] | None = None
+    recordings: AudioLike | Iterable[AudioLike], model: ModelLike = None, *, ids: Sequence[str] | None = None
 ) -> Embeddings:
     """Embed recordings on all cores. `ids` are names for them besides their paths, as in a trial list."""
-    if isinstance(recordings, str | bytes):
-        raise TypeError("embed takes a list of recordings")
+    each = list(expand(recordings))
+    if ids and len(ids) != len(each):
+        raise ListError(f"{len(ids)} ids were given for {len(each)} recordings; a folder cannot have one id")
     model = load_model(model)
     rows: list[Arrays] = []
     errors: list[AudioError] = []
-    results = track(parallel.run(partial(_row, model.system), recordings), "Embedding", len(recordings))
+    results = track(parallel.run(partial(_row, model.system), each), "Embedding", len(each))
     for index, result in enumerate(results):
         if isinstance(result, AudioError):
             errors.append(result)
