@@ -13,8 +13,6 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from threadpoolctl import threadpool_limits
-
 from samevoice import parallel
 from samevoice.errors import SamevoiceError
 
@@ -99,9 +97,7 @@ def _call(function: bytes, arguments: bytes, folder: Path) -> Any:
 @lru_cache(maxsize=2)
 def _load(function: bytes) -> Any:
     """Keep a function between tasks, and with it any network that it has opened."""
-    loaded = pickle.loads(function)
-    threadpool_limits(1)  # as on local threads, so that sums are rounded alike
-    return loaded
+    return pickle.loads(function)
 
 
 class _WorkingFolder:

@@ -1,22 +1,62 @@
 """The one seam for parallel work: `parallel.run(function, items)`, on threads or on a Dask cluster."""
 
 import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _chosen: ContextVar[tuple[Executor, int] | None] = ContextVar("executor", default=None)
 _in_task: ContextVar[bool] = ContextVar("in_task", default=False)
+
+
+class _OneBlasThread:
+    """BLAS has one setting for the whole process: the first thread in limits it, and the last restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._limit = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                libraries = _libraries(len(sys.modules))
+                _aside(lambda: self._limit.enter_context(libraries.limit(limits=1, user_api="blas")))
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                _aside(self._limit.close)
+
+
+one_blas_thread = _OneBlasThread()
+
+
+def _aside(change: Callable[[], object]) -> None:
+    """While the thread that set a limit lives, threadpoolctl ignores all others. This one ends at once."""
+    thread = threading.Thread(target=change)
+    thread.start()
+    thread.join()
+
+
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """The search takes milliseconds, so it is repeated only after an import, which may bring another BLAS."""
+    return ThreadpoolController()
 
 
 def cores() -> int:
@@ -51,7 +91,7 @@ def run(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[R
     elif chosen := _chosen.get():
         yield from _in_order(*chosen, function, chain(first, rest))
     else:
-        with threadpool_limits(1), ThreadPoolExecutor(cores()) as threads:
+        with ThreadPoolExecutor(cores()) as threads:
             yield from _in_order(threads, cores(), function, chain(first, rest))
 
 
@@ -59,7 +99,8 @@ def as_task(function: Callable[[Item], Result], item: Item) -> Result:
     """Call `function` as one of several parallel tasks."""
     token = _in_task.set(True)
     try:
-        return function(item)
+        with one_blas_thread:
+            return function(item)
     finally:
         _in_task.reset(token)
 

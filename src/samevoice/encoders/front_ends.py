@@ -1,13 +1,10 @@
 """The input that each family of encoders was trained on: samples → (frames, bins)."""
 
-import threading
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from samevoice import parallel
 from samevoice.arrays import Array
@@ -15,18 +12,13 @@ from samevoice.audio import RATE
 from samevoice.features.fbank import fbank
 from samevoice.features.spectrum import FFT_SIZE, WIDTH, Window, framed, power_of, spectra
 
-_limiting = threading.Lock()
-
 
 def features_of(windows: Array, front_end: Callable[[Array], Array]) -> Array:
     """(windows, frames, bins), computed on one core.
 
     BLAS threads spin for a while after a product, and would take their cores from the network that follows.
     """
-    with ExitStack() as stack:
-        if not parallel.in_task():
-            stack.enter_context(_limiting)  # the limit holds for the whole process
-            stack.enter_context(_thread_pools().limit(limits=1))
+    with parallel.one_blas_thread:
         return np.stack([front_end(window) for window in windows])
 
 
@@ -71,8 +63,3 @@ def _slaney_filters(bins: int) -> Array:
     hertz = np.fft.rfftfreq(FFT_SIZE, 1 / RATE)
     corners = zip(edges, edges[1:], edges[2:], strict=False)
     return np.column_stack([np.interp(hertz, at, [0, 2 / (at[2] - at[0]), 0]) for at in corners])
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
