@@ -103,7 +103,7 @@ def _enrol_and_test(
     speaker, model = str(numbered[1][0].speaker), Model(system.name, system, None)
 
     def sample(speech: Speech, language: str | None, condition: str, enrolling: bool = False) -> Sample:
-        speech = degrade(speech, condition)
+        speech = degrade(speech, condition, seed)
         return Sample(model.represent(speech, enrolling=enrolling), speaker, language, condition)
 
     languages = _speech_by_language(numbered[1], rng)

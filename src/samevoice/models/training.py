@@ -27,10 +27,12 @@ def train_model(system: str, background: Sequence[Recording], options: Options |
 
     def compute() -> Arrays:
         training, development = hold_out(background, chosen.seed)
-        settings, arrays = flatten(calibrated(system, method.train(training, chosen), development))
+        settings, arrays = flatten(
+            calibrated(system, method.train(training, chosen), development, chosen.seed)
+        )
         return arrays | {"settings": np.array(json.dumps(settings))}
 
-    arrays = remember("models-1", digest(system, chosen, corpus_digest(background)), compute)
+    arrays = remember("models-2", digest(system, chosen, corpus_digest(background)), compute)
     return assemble(system, system, json.loads(str(arrays["settings"])), arrays)
 
 
@@ -53,13 +55,13 @@ def hold_out(recordings: Sequence[Recording], seed: int = 0) -> tuple[list[Recor
     ]
 
 
-def calibrated(name: str, system: System[Any], recordings: Sequence[Recording]) -> Model:
+def calibrated(name: str, system: System[Any], recordings: Sequence[Recording], seed: int = 0) -> Model:
     """Tune and calibrate a trained system on speakers that it has not seen."""
-    development = develop(system, recordings)
+    development = develop(system, recordings, seed)
     if len(development.enrolments) < 2:
         raise ModelError("calibration needs two speakers who each have two recordings, or 12 s of speech")
     model = Model(name, system, None)
     voiceprints = [voiceprint.arrays for voiceprint in development.voiceprints(model)]
     tests = [test.representation.arrays for test in development.tests]
     model = replace(model, system=system.tuned(tests, voiceprints, development.labels()[0].argmax(axis=1)))
-    return replace(model, calibration=Calibration.fit([development.trials(model)]))
+    return replace(model, calibration=Calibration.fit([development.trials(model)], seed))
