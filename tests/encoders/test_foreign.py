@@ -43,6 +43,7 @@ def kaldi_features(samples, bins, window, librosa=False):
             32_768,
             True,
         ),
+        ({"names": ("feature", "embedding")}, "povey", 1, True),
         ({"names": ("x", "embedding"), "metadata": THREE_D}, "povey", 1, True),
         ({"metadata": {"framework": "3d-speaker", "normalize_samples": "0"}}, "povey", 32_768, False),
     ],
@@ -136,12 +137,23 @@ def test_a_graph_that_cannot_run_names_its_file(tmp_path, voice):
 
 @pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="CUDA is here")
 @pytest.mark.filterwarnings("ignore:Specified provider")
-def test_cuda_never_falls_back_to_the_processor(tmp_path, voice, monkeypatch):
+def test_cuda_never_falls_back_to_the_processor(tmp_path, voice, monkeypatch, capsys):
     path = saved(tiny_encoder(), tmp_path)
     with pytest.raises(ModelError, match="onnxruntime-gpu"):
         open_encoder(path, device="cuda")
     with monkeypatch.context() as patch:  # as when the package is there, and its libraries are not
         patch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
         encoder = open_encoder(path, device="cuda")
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: print("Failed to load libcudnn"))
     with pytest.raises(ModelError, match="cannot use CUDA"):
         encoder.encode(voice)
+    assert capsys.readouterr() == ("", "Failed to load libcudnn\n")
+
+
+def test_a_graph_that_exhausts_memory_says_so(tmp_path, voice):
+    model = tiny_encoder()
+    model.graph.initializer.append(numpy_helper.from_array(np.array([2**45, 1, 1]), "petabytes"))
+    model.graph.node.insert(0, helper.make_node("Expand", ["feats", "petabytes"], ["tiled"]))
+    model.graph.node[1].input[0] = "tiled"
+    with pytest.raises(MemoryError):
+        open_encoder(saved(model, tmp_path)).encode(voice[:1600])

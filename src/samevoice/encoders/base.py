@@ -1,14 +1,15 @@
 """What every encoder does with a recording: cut it into windows, embed each, and average."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from samevoice import parallel
 from samevoice.arrays import Array
 from samevoice.audio import RATE
+from samevoice.encoders.runtime import check_device
 from samevoice.errors import ModelError
 
 WINDOW_SECONDS = 20
@@ -28,6 +29,11 @@ class Encoder(ABC):
     reference: str  # what `open_encoder` takes to open it again
     identity: str  # the hash of its weights: the same on every device and at every precision
     device: str
+
+    def running_on(self, device: str | None, precision: str | None) -> Self:
+        """None changes nothing, and nor does a precision where the encoder has only one."""
+        check_device(device or self.device)
+        return replace(self, device=device or self.device)
 
     def encode(self, samples: Array) -> Encoding:
         """Embed 16 kHz samples in [-1, 1]. The result depends on nothing but them."""

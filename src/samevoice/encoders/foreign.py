@@ -1,4 +1,4 @@
-"""A speaker encoder in an ONNX file: from WeSpeaker, or exported for sherpa-onnx."""
+"""A speaker encoder in an ONNX file: from WeSpeaker or 3D-Speaker, or exported for sherpa-onnx."""
 
 import hashlib
 from collections.abc import Iterator
@@ -19,6 +19,11 @@ from samevoice.features.spectrum import WIDTH
 
 _MAX_BYTES = 2**31  # the most that one protobuf message can hold
 _MAX_BINS = 256
+# The toolkits' own exports have no metadata, but always these names for their input and output.
+_OWN_EXPORTS = {
+    ("feats", "embs"): {"framework": "wespeaker"},
+    ("feature", "embedding"): {"framework": "3d-speaker", "feature_normalize_type": "global-mean"},
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Foreign(Encoder):
     output: str
 
     @classmethod
-    def from_file(cls, path: Path, device: str) -> Self:
+    def from_file(cls, path: Path) -> Self:
         path = path.resolve()
         if not path.is_file():
             raise ModelError(f"{path}: no such file")
@@ -52,7 +57,7 @@ class Foreign(Encoder):
             described = _describe(_parse(content))
         except ValueError as error:
             raise ModelError(f"{path}: {error}") from None
-        return cls(str(path), hashlib.sha256(content).hexdigest(), device, *described)
+        return cls(str(path), hashlib.sha256(content).hexdigest(), "cpu", *described)
 
     def encode_batch(self, windows: Array) -> tuple[Array, Array]:
         features = features_of(windows, self.front_end)
@@ -64,7 +69,7 @@ class Foreign(Encoder):
             (embeddings,) = run_graph(
                 source, self.device, dict(zip(self.inputs, values, strict=True)), [self.output]
             )
-        except (ModelError, OSError):
+        except (ModelError, OSError, MemoryError):
             raise
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
             raise ModelError(f"{self.reference}: cannot be run ({error})") from None
@@ -105,10 +110,12 @@ def _describe(model: Any) -> tuple[KaldiFrontEnd | NemoFrontEnd, tuple[str, ...]
         one.name: one.type.tensor_type.shape.dim for one in model.graph.input if one.name not in weights
     }
     outputs = [one.name for one in model.graph.output]
-    # WeSpeaker's own exports have no metadata, but always these names.
-    framework = metadata.get("framework", "wespeaker" if "feats" in inputs and "embs" in outputs else None)
+    for (source, target), implied in _OWN_EXPORTS.items():
+        if "framework" not in metadata and source in inputs and target in outputs:
+            metadata, outputs = implied | metadata, [target]
+    framework = metadata.get("framework")
     if framework not in ("wespeaker", "3d-speaker", "nemo"):
-        raise ValueError("is neither a WeSpeaker encoder nor one with sherpa-onnx's metadata")
+        raise ValueError("is neither a WeSpeaker nor a 3D-Speaker export, and lacks sherpa-onnx's metadata")
     if int(metadata.get("sample_rate", RATE)) != RATE:
         raise ValueError(f"is made for {metadata['sample_rate']} Hz; only {RATE} Hz encoders work")
     shapes = list(inputs.values())

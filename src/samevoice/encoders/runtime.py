@@ -1,7 +1,10 @@
 """ONNX Runtime sessions: one for each graph and number of threads, shared by all threads of a process."""
 
+import re
+import sys
 import threading
 from collections.abc import Hashable
+from contextlib import redirect_stdout
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -14,6 +17,7 @@ _NO_CUDA = (
     "ONNX Runtime cannot use CUDA here: it needs an NVIDIA GPU, CUDA and cuDNN, "
     "and the package onnxruntime-gpu in place of onnxruntime"
 )
+_NO_MEMORY = re.compile(r"bad.alloc|Failed to allocate memory|out of memory")
 _opening = threading.Lock()
 
 
@@ -42,9 +46,14 @@ def run_graph(
 ) -> list[Array]:
     """Run on one core within a parallel task, and on all of them otherwise."""
     threads = 1 if parallel.in_task() or device == "cuda" else parallel.cores()
-    with _opening:
-        session = _session(source, device, threads)
-    results: list[Array] = session.run(outputs, inputs)
+    try:
+        with _opening:
+            session = _session(source, device, threads)
+        results: list[Array] = session.run(outputs, inputs)
+    except Exception as error:  # ONNX Runtime's errors have no base class, and none for memory
+        if _NO_MEMORY.search(str(error)):
+            raise MemoryError(f"ONNX Runtime could not allocate on the device {device}") from error
+        raise
     return results
 
 
@@ -54,6 +63,10 @@ def _session(source: GraphSource, device: str, threads: int) -> Any:
 
     # For a program that loaded ONNX Runtime before samevoice could turn its telemetry off.
     onnxruntime.disable_telemetry_events()
+    if device == "cuda":
+        # The CUDA libraries that pip installs are not on the system's path. Complaints are printed.
+        with redirect_stdout(sys.stderr):
+            onnxruntime.preload_dlls()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # its errors reach us as exceptions
     options.intra_op_num_threads = threads

@@ -23,24 +23,28 @@ def load_model(
     device: Literal["cpu", "cuda"] = "cpu",
     precision: Literal["int8", "float32"] = "int8",
 ) -> Model:
-    """With no reference, campplus if it is installed and builtin if not. Nothing is downloaded."""
-    if isinstance(reference, Model):
-        return reference
+    """With no reference, campplus if it is installed and builtin if not. Nothing is downloaded.
+
+    A `Model` keeps its own device and precision where these are left at their defaults.
+    """
+    model = reference if isinstance(reference, Model) else _open(reference)
+    moves = None if device == "cpu" else device, None if precision == "int8" else precision
+    system = model.system.running_on(*moves) if any(moves) else model.system
+    if system is not model.system:
+        return replace(model, system=system)
+    if device != "cpu":
+        raise ModelError(f"{model.name}: only neural models run on {device}")
+    return model
+
+
+def _open(reference: str | os.PathLike[str] | None) -> Model:
     if reference is None:
         reference = "campplus" if is_installed("campplus") else "builtin"
     path = Path(reference).resolve()
     if reference in READY:
-        model = read_model(PARAMETERS / reference, str(reference))
-    elif path.is_dir():
-        model = read_model(path, str(path))
-    elif path.is_file():
-        model = Model(str(path), Embedding.plain(str(path)), None)
-    else:
-        raise ModelError(
-            f"{reference}: no such model; give {', '.join(READY)}, a model folder or an ONNX file"
-        )
-    if isinstance(model.system, Embedding):
-        return replace(model, system=model.system.running_on(device, precision))
-    if device != "cpu":
-        raise ModelError(f"{reference}: only neural models run on {device}")
-    return model
+        return read_model(PARAMETERS / reference, str(reference))
+    if path.is_dir():
+        return read_model(path, str(path))
+    if path.is_file():
+        return Model(str(path), Embedding.plain(str(path)), None)
+    raise ModelError(f"{reference}: no such model; give {', '.join(READY)}, a model folder or an ONNX file")

@@ -82,6 +82,10 @@ class System(ABC, Generic[Stack]):
         """
         return self
 
+    def running_on(self, device: str | None, precision: str | None) -> Self:
+        """This system with its networks moved, or itself if it has none. None changes nothing."""
+        return self
+
     def language(self, test: Arrays) -> str | None:
         """The language of a represented recording; None if the system is unsure or cannot tell."""
         return None

@@ -8,7 +8,7 @@ Enrolments are also embedded as a telephone would carry them, for scoring tests 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
@@ -51,8 +51,8 @@ class Embedding(System[Array]):
         vectors, speakers = zip(*usable, strict=True)
         return replace(plain, whitening=Whitening.fit(np.stack(vectors), speakers))
 
-    def running_on(self, device: Literal["cpu", "cuda"], precision: Literal["int8", "float32"]) -> Self:
-        return replace(self, encoder=open_encoder(self.encoder.reference, device=device, precision=precision))
+    def running_on(self, device: str | None, precision: str | None) -> Self:
+        return replace(self, encoder=self.encoder.running_on(device, precision))
 
     def represent(self, speech: Speech) -> Arrays:
         embedding, summary = self.encoder.encode(speech.samples)

@@ -7,6 +7,7 @@ trials, and useless once either side came over a telephone.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import is_
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -91,6 +92,10 @@ class Fused(System[Stacks]):
             impostors.append((mean, spread))
         return replace(system, shares=np.array(shares), impostors=np.array(impostors))
 
+    def running_on(self, device: str | None, precision: str | None) -> Self:
+        parts = [part.running_on(device, precision) for part in self.parts]
+        return self if all(map(is_, parts, self.parts)) else replace(self, parts=parts)
+
     def language(self, test: Arrays) -> str | None:
         answers = (part.language(self._heard(index, [test])[0]) for index, part in enumerate(self.parts))
         return next(filter(None, answers), None)
@@ -136,10 +141,15 @@ def fusion_of(names: Sequence[str]) -> type[Fused]:
     classes = [system_class(name) for name in names]
 
     class Chosen(Fused):
+        """Makes only plain `Fused` systems, since a class made here would not pickle."""
+
         @classmethod
         def train(cls, background: Sequence[Recording], options: Options) -> Any:
-            # A plain `Fused`, since a class made here would not pickle.
             return Fused.of([one.train(background, options) for one in classes])
+
+        @classmethod
+        def from_state(cls, settings: Settings, arrays: Arrays) -> Any:
+            return Fused.from_state(settings, arrays)
 
     return Chosen
 

@@ -1,6 +1,6 @@
 """CAM++ as an encoder: int8 where that is faithful, and float32 where it may not be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -23,15 +23,19 @@ class Campplus(Encoder):
     precision: str
 
     @classmethod
-    def installed(cls, device: str, precision: str) -> Self:
-        if precision not in PRECISIONS:
-            raise ModelError(f"no precision called {precision!r}; choose from {', '.join(PRECISIONS)}")
+    def installed(cls) -> Self:
         path = checkpoint_path().absolute()
         if not path.is_file():
             raise ModelError(
                 f"campplus is not installed in {path.parent}: run `samevoice models pull campplus`"
             )
-        return cls("campplus", SHA256, device, path, precision if device == "cpu" else "float32")
+        return cls("campplus", SHA256, "cpu", path, "int8")
+
+    def running_on(self, device: str | None, precision: str | None) -> Self:
+        if precision not in (None, *PRECISIONS):
+            raise ModelError(f"no precision called {precision!r}; choose from {', '.join(PRECISIONS)}")
+        moved = super().running_on(device, precision)
+        return replace(moved, precision=(precision or self.precision) if moved.device == "cpu" else "float32")
 
     def encode_batch(self, windows: Array) -> tuple[Array, Array]:
         features = features_of(windows, KaldiFrontEnd())
