@@ -100,6 +100,20 @@ def test_nist_lists_with_enrolments_and_sides(samevoice, clips, tmp_path):
     )
 
 
+def test_an_enrolment_takes_its_own_side_of_a_call(samevoice, clips, tmp_path):
+    first, _, other = list(clips.values())[:3]
+    call = tmp_path / "call.wav"
+    soundfile.write(call, np.column_stack([one.speech().pcm[: 2 * RATE] for one in (first, other)]), RATE)
+    (tmp_path / "enrol.tsv").write_text("modelid\tsegment\tside\n1\tcall.wav\ta\n2\tcall.wav\tb\n")
+    (tmp_path / "trials.txt").write_text(f"1 {first.path}\n2 {first.path}\n")
+    lists = [tmp_path / "trials.txt", "--enrolments", tmp_path / "enrol.tsv"]
+    scores = scores_in(samevoice("score", *lists, "--model", "builtin").out)
+    model = load_model("builtin")
+    sides = [[model.represent(Audio(call, channel=n), enrolling=True)] for n in (1, 2)]
+    assert scores == one_by_one(model, sides, [model.represent(first.path)] * 2)
+    assert scores[0] > scores[1]
+
+
 @pytest.fixture
 def foreign(tmp_path):
     """Synthetic embeddings from some other toolkit, and every pair of them as a trial."""

@@ -13,13 +13,26 @@ from samevoice.errors import ListError
         ("es", ["spa", "Spanish", "Español", "es-419"]),
         ("de", ["ger", "deu", "German"]),
         ("th", ["Thai"]),
+        ("fil", ["fil", "tl", "tgl", "Tagalog", "Filipino"]),
+        ("sr", ["sr", "sh", "hbs", "Serbo-Croatian"]),
+        ("tok", ["tok", "TOK", "Toki Pona"]),
+        ("nan", ["nan", "zho-nan", "zh-nan", "zh-min-nan", "nan-tw", "Min Nan"]),
+        ("hak", ["zho-hak", "Hakka"]),
+        ("zh", ["zho-cmn", "zh-Hant-TW"]),
+        ("arz", ["ara-arz", "Egyptian Arabic"]),
+        ("ar", ["ara-arb", "ar-EG"]),
+        ("en", ["eng-usg", "eng-gbr"]),
+        ("es", ["spa-car"]),
+        ("ase", ["sgn-ase"]),
     ],
 )
 def test_every_spelling_gives_one_code(code, spellings):
     assert {language_code(text) for text in spellings} == {code}
 
 
-@pytest.mark.parametrize("text", ["", "xx", "Englsh", "42", "und", "x-mine", "Spanish and English", "en/es"])
+@pytest.mark.parametrize(
+    "text", ["", "xx", "Englsh", "42", "und", "x-mine", "Spanish and English", "en/es", "419", "Private use"]
+)
 def test_what_is_not_one_language_is_refused(text):
     with pytest.raises(ListError, match="language"):
         language_code(text)

@@ -99,6 +99,34 @@ def test_a_list_past_the_limit_is_refused_before_any_row_is_read(tmp_path, monke
         read_manifest(write(tmp_path, "list.csv", "path,speaker\n" + "no speaker\n" * 200))
 
 
+def test_spontaneous_common_voice_has_its_audio_in_audios(tmp_path):
+    clips = [f"spontaneous-speech-{locale}-1.mp3" for locale in ("sco", "hch")]
+    for clip in clips:
+        write(tmp_path, f"audios/{clip}")
+    table = (
+        f"client_id\taudio_id\taudio_file\tlanguage\nf0\t1\t{clips[0]}\tScots\nf1\t2\t{clips[1]}\tWixárika\n"
+    )
+    write(tmp_path, "ss-corpus-sco.tsv", table)
+    write(tmp_path, "ss-reported-audios-sco.tsv", table.replace("f0", "reporter"))
+    assert read_manifest(tmp_path) == [
+        Recording(tmp_path / "audios" / clips[0], "f0", "sco"),
+        Recording(tmp_path / "audios" / clips[1], "f1", "hch"),
+    ]
+    write(tmp_path, "ss-corpus-hch.tsv", table)
+    with pytest.raises(ListError, match="name one of them"):
+        read_manifest(tmp_path)
+
+
+@pytest.mark.parametrize("given", [".", "en"])
+@pytest.mark.parametrize("audio", ["clips", "audios"])
+def test_no_folder_of_common_voice_becomes_a_speaker(tmp_path, audio, given):
+    write(tmp_path, f"en/{audio}/1.mp3")
+    write(tmp_path, "en/train.tsv", "client_id\tpath\nf0\t1.mp3\n")
+    with pytest.raises(ListError, match=r"such as .*train\.tsv"):
+        read_manifest(tmp_path / given)
+    assert read_manifest(tmp_path / given, need_speaker=False) == [Recording(tmp_path / f"en/{audio}/1.mp3")]
+
+
 def test_common_voice_has_its_audio_in_clips_and_unbalanced_quotes(tmp_path):
     write(
         tmp_path,

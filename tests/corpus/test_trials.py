@@ -79,7 +79,7 @@ def test_a_list_past_the_limit_is_refused(saved, monkeypatch):
 
 @pytest.mark.parametrize("text", ["m a b\nn c\n", "modelid\tsegmentid\nm\ta\nn\tc\nm\tb\n"])
 def test_enrolments_of_several_recordings(saved, text):
-    assert read_enrolments(saved(text)) == {"m": ["a", "b"], "n": ["c"]}
+    assert read_enrolments(saved(text)) == {"m": [("a", ""), ("b", "")], "n": [("c", "")]}
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from samevoice.corpus import common_voice
 from samevoice.corpus.fields import MAX_RECORDINGS, Entry, locate, recording_from
 from samevoice.corpus.folders import read_folder
 from samevoice.corpus.kaldi import read_kaldi
@@ -34,7 +35,7 @@ _COLUMNS = {
     "channel": ["channel"],
     "id": ["segmentid", "utterance", "utteranceid", "id"],
 }
-_INDEX_FILES = ("manifest.csv", "wav.scp", "validated.tsv")
+_INDEX_FILES = ("manifest.csv", "wav.scp", "validated.tsv", "ss-corpus-*.tsv")
 
 
 def read_manifest(path: str | os.PathLike[str], *, need_speaker: bool = True) -> list[Recording]:
@@ -49,12 +50,30 @@ def read_entries(path: str | os.PathLike[str], *, need_speaker: bool = True) -> 
     """As `read_manifest`, with each recording's name: its utterance ID, or else its path as listed."""
     path = Path(path)
     if path.is_dir():
-        path = next((path / name for name in _INDEX_FILES if (path / name).exists()), path)
-    read = read_folder if path.is_dir() else read_kaldi if path.suffix == ".scp" else _read_table
+        path = _index_of(path)
+    read = _read_tree if path.is_dir() else read_kaldi if path.suffix == ".scp" else _read_table
     entries = list(read(path, need_speaker=need_speaker))
     if not entries:
         raise ListError(f"{path}: holds no recordings")
     return entries
+
+
+def _index_of(folder: Path) -> Path:
+    """The file that lists a folder's recordings, or else the folder."""
+    for pattern in _INDEX_FILES:
+        if found := sorted(folder.glob(pattern)):
+            if len(found) > 1:
+                raise ListError(f"{folder}: holds both {found[0].name} and {found[1].name}; name one of them")
+            return found[0]
+    return folder
+
+
+def _read_tree(root: Path, *, need_speaker: bool) -> Iterator[Entry]:
+    entries = list(read_folder(root, need_speaker=need_speaker))
+    table = common_voice.table_of(one.path for _, one in entries)
+    if table and need_speaker:
+        raise ListError(f"{root}: Common Voice names its speakers in tables; give one, such as {table}")
+    return ((name, Recording(one.path) if table else one) for name, one in entries)
 
 
 def _read_table(path: Path, *, need_speaker: bool) -> Iterator[Entry]:
@@ -65,13 +84,15 @@ def _read_table(path: Path, *, need_speaker: bool) -> Iterator[Entry]:
         for name in ["path", "speaker"] if need_speaker else ["path"]:
             if name not in header.positions:
                 raise row_error(path, header.line, f"no column is headed {name!r}")
-        # Common Voice keeps its audio in clips/, and its sentences have quotes that are never closed.
-        common_voice = "clientid" in header.headings
-        folders = [path.parent / "clips", path.parent] if common_voice else [path.parent]
-        quotes = header.quoted or not (common_voice and header.delimiter == "\t")
+        is_common_voice = "clientid" in header.headings
+        folders = common_voice.audio_folders(path) if is_common_voice else [path.parent]
+        # Its sentences have quotes that are never closed.
+        quotes = header.quoted or not (is_common_voice and header.delimiter == "\t")
         owners: dict[object, tuple[int, str | None]] = {}
         for line, cells in read_rows(file, path, header, quotes=quotes):
             fields = {name: cells[position].strip() for name, position in header.positions.items()}
+            if is_common_voice:
+                fields["language"] = common_voice.clip_language(fields.get("language", ""), fields["path"])
             try:
                 one = recording_from(locate(fields["path"], *folders), fields, need_speaker=need_speaker)
             except ListError as error:

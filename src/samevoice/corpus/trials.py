@@ -69,17 +69,18 @@ def read_trials(path: str | os.PathLike[str]) -> TrialList:
     return trials
 
 
-def read_enrolments(path: str | os.PathLike[str]) -> dict[str, list[str]]:
-    """The recordings of each model: Kaldi's `spk2utt`, or a table with `modelid` and `segmentid`."""
+def read_enrolments(path: str | os.PathLike[str]) -> dict[str, list[Segment]]:
+    """The recordings of each model: Kaldi's `spk2utt`, or a table with `modelid`, `segmentid` and `side`."""
     path = Path(path)
     with open_list(path, MAX_RECORDINGS) as file:
         has_header = _pair_header(file, path) is not None
     if not has_header:
-        return {name: rest.replace(",", " ").split() for name, (_, rest) in read_keyed(path).items()}
+        listed = {name: rest.replace(",", " ").split() for name, (_, rest) in read_keyed(path).items()}
+        return {name: list(map(Segment, segments)) for name, segments in listed.items()}
     table = read_trials(path)
-    models: dict[str, list[str]] = {name: [] for name in table.enrolments}
+    models: dict[str, list[Segment]] = {name: [] for name in table.enrolments}
     for model, segment in zip(table.enrolment_of, table.test_of, strict=True):
-        models[table.enrolments[model]].append(table.tests[segment].name)
+        models[table.enrolments[model]].append(table.tests[segment])
     return models
 
 

@@ -26,17 +26,17 @@ def score_trials(
     trials: TrialList,
     represent: Represent,
     model: Model | None,
-    enrolments: Mapping[str, Sequence[str]] | None = None,
+    enrolments: Mapping[str, Sequence[Segment]] | None = None,
 ) -> Array:
     """(trials,) scores by `model`; with none, the cosines of the embeddings.
 
     `enrolments` gives the recordings of each enrolled name. Without it, each name is one recording.
     """
     if enrolments is None:
-        enrolments = {name: [name] for name in trials.enrolments}
+        enrolments = {name: [Segment(name)] for name in trials.enrolments}
     if unknown := next((name for name in trials.enrolments if not enrolments.get(name)), None):
         raise ListError(f"the list of enrolments has no recordings for {unknown!r}")
-    groups = [[Segment(one) for one in dict.fromkeys(enrolments[name])] for name in trials.enrolments]
+    groups = [list(dict.fromkeys(enrolments[name])) for name in trials.enrolments]
     segments = dict.fromkeys(trials.tests, False) | {one: True for group in groups for one in group}
     seen = dict(zip(segments, represent(segments), strict=True))
     tests = [seen[one] for one in trials.tests]
