@@ -4,8 +4,9 @@ import subprocess
 import numpy as np
 import pytest
 import soundfile
+from scipy import signal
 
-from samevoice.audio import Audio, decode
+from samevoice.audio import Audio, as_audio, decode
 
 
 @pytest.fixture(scope="session")
@@ -33,3 +34,23 @@ def convert(clean, tmp_path):
         return tmp_path / name
 
     return run
+
+
+@pytest.fixture(scope="session")
+def heard():
+    """All the samples of a recording."""
+    return lambda audio: np.concatenate(list(decode(as_audio(audio))))
+
+
+@pytest.fixture(scope="session")
+def starts(voice, heard):
+    """How many seconds late an early and a late second of the voice come in a recording."""
+
+    def find(audio):
+        samples = heard(audio).clip(-1, 1)
+        return [
+            signal.correlate(samples, voice[first : first + 16000], "valid").argmax() / 16000 - first / 16000
+            for first in (8000, 72000)
+        ]
+
+    return find

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from pyannote.database.util import load_rttm
 
-from samevoice.audio import RATE
+from samevoice.audio import RATE, Audio
 from samevoice.conversation import Timeline, Turn, timeline
 from samevoice.conversation.picture import draw
 
@@ -38,6 +38,13 @@ def test_rttm_reads_back_with_every_name_distinct(tmp_path):
     assert labels[:7] == ["Ana_María", "a%20b", "a_b", "a%2520b", "李雷", "%3CNA>", "007"]
     assert len(set(labels)) == len(NAMES)
     assert {len(line.split()) for line in AWKWARD.rttm().splitlines()} == {10}
+
+
+def test_rttm_names_the_channel_that_was_used(carlo_enrolled, talk):
+    voice = talk(("", "carlo/it-test1", 5))[0]
+    for channel, field in (None, "1"), (2, "2"):
+        found = timeline(carlo_enrolled, Audio([0, 1] * voice[:, None], RATE, channel=channel))
+        assert {line.split()[2] for line in found.rttm().splitlines()} == {field}
 
 
 def test_names_stay_text_in_a_picture(tmp_path):

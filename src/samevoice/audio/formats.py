@@ -1,7 +1,9 @@
-"""The formats that are read, and how raw samples, which have no header, are told from the rest."""
+"""Tells by their names and first bytes which files are recordings, and which hold raw samples."""
 
+import os
 import re
-from pathlib import PurePath
+from collections.abc import Iterator
+from pathlib import Path, PurePath
 
 from samevoice.audio.source import Audio, check_layout
 from samevoice.errors import AudioError
@@ -16,7 +18,8 @@ _CONTAINER_SUFFIX = re.compile(
     r"|mpe?g|mxf|og[agv]|opus|qcp|rm|shn|sph|spx|ts|tta|voc|w64|wav|web[am]|wm[av]|wv)"
 )
 _HEADER = re.compile(
-    rb"(RIF[FX]|RF64)....WAVE|FORM....AIF|....ftyp|OggS|fLaC|caff|\.snd|NIST_1A|#!AMR|ID3[\2-\4]\0|\x1aE\xdf\xa3",
+    rb"(RIF[FX]|RF64)....WAVE|FORM....AIF|....ftyp|OggS|fLaC|caff|\.snd|NIST_1A|#!AMR"
+    rb"|ID3[\x02-\x04]\x00|\x1aE\xdf\xa3",
     re.DOTALL,
 )
 
@@ -42,7 +45,26 @@ _RAW_SUFFIXES: dict[str, tuple[str, int | None]] = {
 _VAGUE_SUFFIXES = (".pcm", ".raw")
 
 
-def is_recording(name: str, coding: str | None = None) -> bool:
+def audio_files(root: Path, coding: str | None = None) -> Iterator[Path]:
+    """The recordings in and below a folder, relative to it, by name. Hidden ones are left out."""
+    seen = set()
+    for folder, folders, names in os.walk(root, followlinks=True, onerror=_fail):
+        # Corpora are often assembled from links, and a link may lead back up.
+        if (real := os.path.realpath(folder)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if not name.startswith(".") and _is_recording(name, coding):
+                yield Path(folder, name).relative_to(root)
+
+
+def _fail(error: OSError) -> None:
+    raise AudioError(str(error.filename), str(error.strerror).lower())
+
+
+def _is_recording(name: str, coding: str | None = None) -> bool:
     """Whether a file in a folder is named like a recording that can be read."""
     suffix = PurePath(name).suffix.lower()
     if suffix in _VAGUE_SUFFIXES:

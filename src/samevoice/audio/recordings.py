@@ -1,18 +1,15 @@
 """Which recordings are meant where several may be given."""
 
 import os
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Sized
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import cast, overload
 
-import numpy as np
-
-from samevoice.audio.formats import is_recording
+from samevoice.audio.formats import audio_files
 from samevoice.audio.gateway import AudioLike
 from samevoice.audio.source import Audio
-from samevoice.errors import AudioError
 
 
 @overload
@@ -29,24 +26,9 @@ def expand(given: AudioLike | Iterable[AudioLike]) -> Iterable[AudioLike]:
     return list(recordings) if isinstance(many, Sized) else recordings
 
 
-def audio_files(root: Path, coding: str | None = None) -> Iterator[Path]:
-    """The recordings in and below a folder, relative to it, by name. Hidden ones are left out."""
-    seen = set()
-    for folder, folders, names in os.walk(root, followlinks=True, onerror=_fail):
-        # Corpora are often assembled from links, and a link may lead back up.
-        if (real := os.path.realpath(folder)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if not name.startswith(".") and is_recording(name, coding):
-                yield Path(folder, name).relative_to(root)
-
-
 def _is_one(given: object) -> bool:
     if hasattr(given, "__array__"):
-        return np.asarray(given).dtype.kind in "fiu"  # samples, unlike a column of paths
+        return getattr(getattr(given, "dtype", None), "kind", "f") in "fiu"  # samples, not a column of paths
     return (
         isinstance(given, str | bytes | bytearray | memoryview)
         or hasattr(given, "read")
@@ -64,7 +46,3 @@ def _contents(given: AudioLike) -> list[AudioLike]:
         replace(folder, source=Path(source, file), label=os.path.join(folder.name, file))  # noqa: PTH118
         for file in audio_files(Path(source), folder.coding)
     ] or [given]
-
-
-def _fail(error: OSError) -> None:
-    raise AudioError(str(error.filename), str(error.strerror).lower())

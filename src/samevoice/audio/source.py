@@ -10,6 +10,7 @@ from samevoice.errors import AudioError
 MAX_SECONDS = 6 * 3600
 MAX_BYTES = 16 * 2**30
 MAX_CHANNELS = 32
+MAX_PARTS = 10_000  # links of a chained Ogg, or changes of format among joined WAVs
 MIN_RATE, MAX_RATE = 4_000, 384_000
 
 
@@ -45,6 +46,11 @@ class Audio:
         if isinstance(self.source, str | os.PathLike):
             return os.fspath(self.source)
         return str(getattr(self.source, "name", None) or f"<{type(self.source).__name__}>")
+
+
+def holds_samples(source: object) -> bool:
+    """Whether a source is an array of samples, and not the bytes of a file."""
+    return source.itemsize > 1 if isinstance(source, memoryview) else hasattr(source, "__array__")
 
 
 def check_layout(audio: Audio, rate: int, channels: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from samevoice.audio.recordings import audio_files
+from samevoice.audio.formats import audio_files
 from samevoice.corpus.fields import MAX_RECORDINGS, Entry, recording_from
 from samevoice.corpus.languages import language_code
 from samevoice.errors import ListError
