@@ -26,6 +26,7 @@ def copy_gallery(source: Store, target: Store) -> None:
 def _rows(source: Store, transaction: Transaction) -> Iterator[tuple[Table, Row]]:
     # Without this, a fault in reading would be reported under the destination's name.
     with source.explained():
+        transaction.check_keys()
         names = list(transaction.revisions())
         starts = range(0, len(names), _SPEAKERS_PER_QUERY)
         for start in progress.track(starts, "Copying", len(starts)):

@@ -36,9 +36,12 @@ class Mirror:
                 return
             revisions = transaction.revisions()
             changed = dict(revisions.items() - self._revisions.items())
-            since = min(changed.values(), default=header.revision + 1)
-            fresh = dict(transaction.voiceprints(self.model.fingerprint, since))
-        if missing := sorted(changed.keys() - fresh.keys()):
+            since = min(changed.values(), default=header.revision + 1) if self._revisions else None
+            fresh = transaction.voiceprints(self.model.fingerprint, since)
+            # Otherwise a speaker whose name is damaged would pass for one who has just been removed.
+            if missing := sorted(changed.keys() - fresh.keys()):
+                transaction.check_keys()
+        if missing:
             fresh |= self._derive(missing)
         if self._revision is None and header.fingerprint != self.model.fingerprint:
             self._record_retraining()

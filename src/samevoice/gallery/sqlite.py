@@ -13,11 +13,12 @@ from pathlib import Path
 from sqlalchemy import Connection, NullPool, create_engine
 
 from samevoice.gallery import schema
+from samevoice.gallery.blobs import Damaged
 from samevoice.gallery.database import WAIT_SECONDS, Database
 from samevoice.gallery.errors import StorageError
 
 _OWNER_ONLY = 0o600  # SQLite gives a journal the permissions of its database
-# Checking reads the whole file. In a larger one, damage is found when a query reaches it.
+# Checking reads the whole file. In a larger one, only the names are checked ahead of the queries.
 _CHECKED_BYTES = 128 * 2**20
 # EXTRA also syncs the folder once the journal is gone, without which a power cut can undo a commit.
 _PRAGMAS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA"
@@ -87,8 +88,10 @@ class Sqlite(Database):
             return False
         if schema.header.name not in names:
             raise StorageError(f"{self.label}: is another program's file, not a gallery")
-        if size <= _CHECKED_BYTES and connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
-            raise StorageError(f"{self.label}: is damaged; restore it from a copy")
+        # Unlike quick_check, this compares each key with its copy in the index.
+        scope = "1" if size <= _CHECKED_BYTES else schema.speakers.name
+        if connection.exec_driver_sql(f"PRAGMA integrity_check({scope})").scalar() != "ok":
+            raise Damaged
         return True
 
     def create_tables(self, connection: Connection) -> None:

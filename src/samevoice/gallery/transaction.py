@@ -1,7 +1,11 @@
-"""Every query on a gallery."""
+"""Every query on a gallery.
+
+Names and digests carry no checksum, but each is stored in several tables. So a query raises `Damaged` if
+the copies that bear on its answer disagree.
+"""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -25,8 +29,16 @@ _LANGUAGES = select(recordings.c.digest, recordings.c.language).where(recordings
 _SPEECH = select(recordings.c.speech).where(recordings.c.speaker == _SPEAKER, recordings.c.digest == _DIGEST)
 _REPRESENTED = (representations.c.speaker == _SPEAKER) & (representations.c.fingerprint == _FINGERPRINT)
 _REPRESENTATIONS = select(representations.c.digest, representations.c.data).where(_REPRESENTED)
+_DIGESTS_REPRESENTED = select(representations.c.digest).where(representations.c.speaker == _SPEAKER)
 _REVISE = speakers.update().where(speakers.c.name == _SPEAKER)
 _DROP_VOICEPRINTS = voiceprints.delete().where(voiceprints.c.speaker == _SPEAKER)
+_ORPHANS = [
+    select(recordings.c.speaker).except_(select(speakers.c.name)),
+    select(voiceprints.c.speaker).except_(select(speakers.c.name)),
+    select(representations.c.speaker, representations.c.digest).except_(
+        select(recordings.c.speaker, recordings.c.digest)
+    ),
+]
 
 
 class Header(NamedTuple):
@@ -57,12 +69,21 @@ class Transaction:
 
     def revisions(self) -> dict[str, int]:
         """The revision of each speaker."""
-        return dict(self._run(select(speakers)).all())
+        return _by_key(self._run(select(speakers)).all())
 
     def revision(self, speaker: str) -> int | None:
-        return self._run(_REVISION, {"of": speaker}).scalar()
+        revision: int | None = self._run(_REVISION, {"of": speaker}).scalar()
+        if revision is None and self.languages(speaker):
+            raise blobs.Damaged
+        return revision
+
+    def check_keys(self) -> None:
+        """Make sure that every row has its speaker and its recording. This reads every key, but no speech."""
+        if any(self._run(query.limit(1)).first() for query in _ORPHANS):
+            raise blobs.Damaged
 
     def speakers(self) -> list[Speaker]:
+        self.check_keys()
         owner, language = recordings.c.speaker, recordings.c.language
         query = select(owner, language, func.count(), func.sum(recordings.c.seconds)).group_by(
             owner, language
@@ -75,30 +96,40 @@ class Transaction:
 
     def languages(self, speaker: str) -> dict[str, str | None]:
         """The language of each of a speaker's recordings, by digest."""
-        return dict(self._run(_LANGUAGES, {"of": speaker}).all())
+        languages: dict[str, str | None] = _by_key(self._run(_LANGUAGES, {"of": speaker}).all())
+        if set(self._run(_DIGESTS_REPRESENTED, {"of": speaker}).scalars()) - languages.keys():
+            raise blobs.Damaged
+        return languages
 
     def speech(self, speaker: str, digest: str) -> Speech | None:
         blob = self._run(_SPEECH, {"of": speaker, "digest": digest}).scalar()
-        return None if blob is None else blobs.unpack_speech(blob, f"a recording of {speaker}")
+        if blob is None:
+            self.check_keys()  # it should only be missing if it has just been removed
+            return None
+        speech = blobs.unpack_speech(blob, f"a recording of {speaker}")
+        if blobs.speech_digest(speech) != digest:
+            raise blobs.Damaged
+        return speech
 
     def representations(self, speaker: str, fingerprint: str) -> dict[str, Representation]:
         rows = self._run(_REPRESENTATIONS, {"of": speaker, "made_by": fingerprint})
         return {digest: blobs.unpack_representation(data) for digest, data in rows}
 
-    def voiceprints(self, fingerprint: str, since: int) -> Iterator[tuple[str, Voiceprint]]:
-        """Those that this model has made, of the speakers whose revision is at least `since`."""
-        recent = select(speakers.c.name).where(speakers.c.revision >= since)
-        query = select(voiceprints.c.speaker, voiceprints.c.data).where(
-            voiceprints.c.fingerprint == fingerprint, voiceprints.c.speaker.in_(recent)
-        )
-        for name, data in self._run(query).all():
-            yield name, blobs.unpack_voiceprint(data)
+    def voiceprints(self, fingerprint: str, since: int | None) -> dict[str, Voiceprint]:
+        """Those that this model has made: all, or of the speakers whose revision is at least `since`."""
+        owner = voiceprints.c.speaker
+        query = select(owner, voiceprints.c.data).where(voiceprints.c.fingerprint == fingerprint)
+        if since is not None:
+            query = query.where(owner.in_(select(speakers.c.name).where(speakers.c.revision >= since)))
+        return _by_key([(name, blobs.unpack_voiceprint(data)) for name, data in self._run(query).all()])
 
     def open_speaker(self, speaker: str) -> None:
         """Prepare to change the speaker's recordings, which puts every model's voiceprint out of date."""
         revision = self._revise()
         if self._run(_REVISE, {"of": speaker, "revision": revision}).rowcount:
             self._run(_DROP_VOICEPRINTS, {"of": speaker})
+        elif self.languages(speaker):
+            raise blobs.Damaged
         else:
             self._run(speakers.insert(), {"name": speaker, "revision": revision})
 
@@ -128,6 +159,7 @@ class Transaction:
         self._run(_DROP_VOICEPRINTS.where(voiceprints.c.fingerprint == _FINGERPRINT), key)
 
     def remove(self, speaker: str) -> None:
+        self.languages(speaker)  # raises if a recording has strayed, which would outlive its speaker
         self._run(speakers.delete().where(speakers.c.name == speaker))
         self._run(schema.header.update().values(residue=True))
         self._revise()
@@ -136,6 +168,7 @@ class Transaction:
         self._run(schema.header.update().values(residue=False))
 
     def switch_model(self, name: str, fingerprint: str) -> None:
+        self.check_keys()  # before the rows that would show the damage are deleted
         self._run(schema.header.update().values(model=name, fingerprint=fingerprint))
         for table in (representations, voiceprints):
             self._run(table.delete().where(table.c.fingerprint != fingerprint))
@@ -164,3 +197,11 @@ class Transaction:
             self._run(schema.header.update().values(revision=revision))
             self.header, self._revised = self.header._replace(revision=revision), True
         return self.header.revision
+
+
+def _by_key(rows: Sequence[Any]) -> dict[str, Any]:
+    """Pairs of a primary key and a value. Only damage makes a key repeat, or be anything but text."""
+    found = dict(rows)
+    if len(found) < len(rows) or set(map(type, found)) - {str}:
+        raise blobs.Damaged
+    return found
