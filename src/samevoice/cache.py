@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from zipfile import BadZipFile
 
 import numpy as np
 
 from samevoice.arrays import Arrays
-from samevoice.files import atomic, cache_folder
+from samevoice.files import atomic, cache_folder, check_writable
+from samevoice.npz import DamagedArchive, read_npz
 
 
 def digest(*parts: object) -> str:
@@ -29,8 +29,9 @@ def remember(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
     `kind` ends in a number, as in "features-1": raise it when the computation changes.
     """
     path = cache_folder() / kind / f"{key}.npz"
-    with suppress(FileNotFoundError, BadZipFile, EOFError), np.load(path) as stored:
-        return dict(stored)
+    with suppress(OSError, DamagedArchive):
+        return read_npz(path)
+    check_writable(path, "set SAMEVOICE_CACHE to a folder for the cache")
     arrays = compute()
     # Features of a voice are biometric data.
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -46,15 +46,22 @@ def build_app(names: list[str]) -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    """Without `arguments`, Typer reads the command line itself, and expands wildcards on Windows."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale lacks is spelt out
-    asked = [name for name in arguments[:1] if name in COMMANDS]
+    asked = [name for name in (sys.argv[1:] if arguments is None else arguments)[:1] if name in COMMANDS]
     try:
         with show_progress():
             build_app(asked or list(COMMANDS))(arguments, prog_name="samevoice")
-    except (SamevoiceError, OSError) as error:
+    except SamevoiceError as error:
         report_error(error)
+        sys.exit(1)
+    except OSError as error:
+        report_error(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+        sys.exit(1)
+    except MemoryError as error:
+        detail = f" ({error})" if str(error) else ""
+        report_error(f"out of memory{detail}; free some, or give shorter recordings or a shorter list")
         sys.exit(1)
     except ModuleNotFoundError as error:
         report_error(f"this needs the package {error.name}, from one of the extras: pip install '.[all]'")

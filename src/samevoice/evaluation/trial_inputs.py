@@ -1,6 +1,5 @@
 """Finds what a trial list names: in an archive from `embed`, or as audio."""
 
-import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -8,11 +7,10 @@ from functools import partial
 from itertools import repeat
 from pathlib import Path
 from typing import Self
-from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from samevoice import parallel
+from samevoice import npz, parallel
 from samevoice.arrays import Arrays
 from samevoice.audio import RATE
 from samevoice.corpus.fields import channel_number, locate
@@ -38,9 +36,8 @@ class Archive:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with _damage_reported(path), path.open("rb") as file:
-            stored = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            arrays = {name: stored[name] for name in (*_PER_RECORDING, *_ORIGIN) if name in stored}
+        with _damage_reported(path):
+            arrays = npz.read_npz(path, (*_PER_RECORDING, *_ORIGIN))
         if not {"paths", "embeddings"} <= arrays.keys():
             raise ListError(
                 f"{path}: needs the arrays 'paths' and 'embeddings', as samevoice embed writes them"
@@ -89,7 +86,7 @@ class Archive:
     def _summaries(self) -> Iterator[Arrays]:
         """Each row's `summary`, if it has one. They dwarf the embeddings, so they are never all held."""
         count = len(self.arrays["paths"])
-        with _damage_reported(self.path), ZipFile(self.path) as archive:
+        with _damage_reported(self.path), npz.opened(self.path) as archive:
             if "summaries.npy" not in archive.namelist():
                 yield from repeat({}, count)
                 return
@@ -97,13 +94,14 @@ class Archive:
                 np.lib.format.read_magic(file)
                 (rows, size), by_column, dtype = np.lib.format.read_array_header_1_0(file)
                 if rows != count or by_column:
-                    raise ListError(f"{self.path}: must hold one row in 'summaries' for each of 'paths'")
+                    raise ValueError("'summaries' must hold one row for each of 'paths'")
                 for _ in range(count):
                     yield (
                         {"summary": np.frombuffer(file.read(size * dtype.itemsize), dtype, size)}
                         if size
                         else {}
                     )
+                npz.check_end(file)
 
     def _check_made_by(self, model: Model) -> None:
         if not {"model", "fingerprint", "seconds", "bandwidths"} <= self.arrays.keys():
@@ -123,8 +121,8 @@ class Archive:
 def _damage_reported(path: Path) -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, EOFError, ValueError, zlib.error) as error:
-        raise ListError(f"{path}: not an npz archive of plain arrays ({error})") from None
+    except npz.DamagedArchive as error:
+        raise ListError(f"{path}: is damaged, or is not an npz archive of plain arrays ({error})") from None
 
 
 def represent_audio(

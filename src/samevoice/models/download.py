@@ -7,7 +7,7 @@ from samevoice.encoders.campplus import checkpoint
 from samevoice.encoders.campplus.encoder import PRECISIONS
 from samevoice.encoders.campplus.store import StoredGraph
 from samevoice.errors import ModelError
-from samevoice.files import atomic
+from samevoice.files import atomic, check_writable
 from samevoice.progress import track
 
 _CHUNK = 2**18
@@ -33,6 +33,7 @@ def fetch(url: str, target: Path, size: int, sha256: str) -> None:
         with target.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
                 return
+    check_writable(target, "set SAMEVOICE_MODELS to a folder for downloads")
     # Held in memory until it is checked, so an interrupted download leaves nothing behind.
     content = _download(url, size)
     if len(content) < size:

@@ -3,7 +3,6 @@
 import json
 import os
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from samevoice.files import atomic, check_writable
 from samevoice.learning.calibration import Calibration
 from samevoice.learning.classifier import Classifier
 from samevoice.models.model import Model
+from samevoice.npz import read_npz
 from samevoice.systems import system_class
 from samevoice.systems.base import Settings
 
@@ -46,9 +46,8 @@ def read_model(folder: Path, name: str) -> Model:
         description = json.loads((folder / _DESCRIPTION).read_bytes())
         if description["format"] > FORMAT:
             raise ModelError(f"{folder}: made by a newer samevoice (format {description['format']}); upgrade")
-        with np.load(folder / _ARRAYS, allow_pickle=False) as arrays:
-            return assemble(name, description["system"], description["settings"], dict(arrays))
-    except (OSError, BadZipFile, EOFError, ValueError, KeyError, TypeError) as error:
+        return assemble(name, description["system"], description["settings"], read_npz(folder / _ARRAYS))
+    except (OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{folder}: the model is damaged ({type(error).__name__}: {error})") from None
 
 
