@@ -55,6 +55,15 @@ def test_a_chained_ogg_may_change_rate_channels_and_coding(convert, heard):
     np.testing.assert_array_equal(heard(b"".join(links) + links[0][:100]), whole)
 
 
+def test_a_broadcast_may_change_its_layout(convert, heard):
+    layouts = ["3.0", "3.0(back)", "stereo"]
+    parts = [
+        convert(f"{n}.ac3", f"ffmpeg -i IN -ar 48000 -af aformat=cl={one} OUT")
+        for n, one in enumerate(layouts)
+    ]
+    assert len(heard(b"".join(part.read_bytes() for part in parts))) == 3 * len(heard(parts[0]))
+
+
 def test_too_many_joined_files_are_refused(voice, heard, monkeypatch):
     monkeypatch.setattr("samevoice.audio.containers.MAX_PARTS", 3)
     with pytest.raises(AudioError, match="more than the limit of 3 files"):

@@ -1,7 +1,6 @@
 """Turns decoded frames into large arrays of samples."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 
 import av
 import numpy as np
@@ -27,24 +26,38 @@ def as_float(samples: Array) -> Array:
 
 def chunks_of(audio: Audio, pieces: Iterable[Piece]) -> Iterator[Chunk]:
     rate, position = RATE, 0.0
-    for kind, run in groupby(pieces, key=_kind):
-        if kind is None:
-            seconds = sum(piece for piece in run if isinstance(piece, float))
-            check_length(audio, position + seconds)  # now, and not after hours of zeros
-            chunks = _silence(seconds, rate if seconds < _LONG_SILENCE_SECONDS else RATE)
-        else:
-            rate, channels, _ = kind
-            check_layout(audio, rate, channels)
-            chunks = _gathered(run, CHUNK_SAMPLES // channels)  # type: ignore[arg-type]
-        for samples, chunk_rate in chunks:
-            position += len(samples) / chunk_rate
-            yield samples, chunk_rate
+    for run in _gathered(audio, pieces):
+        if isinstance(run, float):
+            check_length(audio, position + run)  # now, and not after hours of zeros
+            yield from _silence(run, rate if run < _LONG_SILENCE_SECONDS else RATE)
+            position += run
+        elif run:
+            rate = run.sample_rate
+            yield _samples(run), rate
+            position += run.samples / rate
 
 
-def _kind(piece: Piece) -> tuple[int, int, str] | None:
-    return (
-        None if isinstance(piece, float) else (piece.sample_rate, piece.layout.nb_channels, piece.format.name)
-    )
+def _gathered(audio: Audio, pieces: Iterable[Piece]) -> Iterator[Piece | None]:
+    """Join frames of one kind into large ones, because each conversion costs more than its samples do."""
+    queue, room = av.AudioFifo(), 0
+    for piece in pieces:
+        if isinstance(piece, float):
+            yield queue.read()
+            yield piece
+            continue
+        piece.pts = None
+        try:
+            queue.write(piece)
+        except ValueError:  # the rate, the layout or the format has changed
+            yield queue.read()
+            queue, room = av.AudioFifo(), 0
+            queue.write(piece)
+        if not room:
+            check_layout(audio, piece.sample_rate, piece.layout.nb_channels)
+            room = CHUNK_SAMPLES // piece.layout.nb_channels
+        if queue.samples >= room:
+            yield queue.read()
+    yield queue.read()
 
 
 def _silence(seconds: float, rate: int) -> Iterator[Chunk]:
@@ -52,23 +65,10 @@ def _silence(seconds: float, rate: int) -> Iterator[Chunk]:
         yield np.zeros(min(left, CHUNK_SAMPLES), np.float32), rate
 
 
-def _gathered(frames: Iterable[av.AudioFrame], room: int) -> Iterator[Chunk]:
-    """Convert frames of one kind in large chunks, because each call costs more than its samples do."""
-    queue = av.AudioFifo()
-    for frame in frames:
-        frame.pts = None
-        queue.write(frame)
-        if queue.samples >= room:
-            yield from _drained(queue)
-    yield from _drained(queue)
-
-
-def _drained(queue: av.AudioFifo) -> Iterator[Chunk]:
+def _samples(frame: av.AudioFrame) -> Array:
     # Not FFmpeg's resampler: it starts threads for every file, and they hang a forked child.
     # Nor `to_ndarray`, which lacks 64-bit integers.
-    if frame := queue.read():
-        planar, dtype = frame.format.is_planar, _TYPES[frame.format.packed.name]
-        count = frame.samples * (1 if planar else frame.layout.nb_channels)
-        planes = [np.frombuffer(plane, dtype, count) for plane in frame.planes]  # type: ignore[call-overload]
-        samples = np.stack(planes).T if planar else planes[0].reshape(frame.samples, -1)
-        yield as_float(samples), frame.sample_rate
+    planar, dtype = frame.format.is_planar, _TYPES[frame.format.packed.name]
+    count = frame.samples * (1 if planar else frame.layout.nb_channels)
+    planes = [np.frombuffer(plane, dtype, count) for plane in frame.planes]  # type: ignore[call-overload]
+    return as_float(np.stack(planes).T if planar else planes[0].reshape(frame.samples, -1))

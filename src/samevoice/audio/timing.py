@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import av
 from av.container import InputContainer
+from av.stream import Discard
 
 from samevoice.audio.opening import Window
 
@@ -43,6 +44,9 @@ def played(container: InputContainer, stream: av.AudioStream, file: Window) -> I
 
 def _packets(container: InputContainer, stream: av.AudioStream) -> Iterator["av.Packet[av.AudioStream]"]:
     """A demuxer that fails at a damaged stretch finds its way again if it is asked to go on."""
+    for other in container.streams:
+        if other is not stream:
+            other.discard = Discard.all  # the picture is then not even read
     failures = 0
     while True:
         try:
