@@ -59,6 +59,7 @@ def test_sources_that_cannot_be_read(heard):
     (closed := io.BytesIO(b"x")).close()
     for source, cause in [
         (closed, "is closed"),
+        ("", "name is empty"),
         (42, "is not a path"),
         (SimpleNamespace(read=io.StringIO("text").read), "gives str"),
         (Stream(b""), "is empty"),

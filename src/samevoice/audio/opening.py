@@ -95,6 +95,8 @@ def opened(audio: Audio) -> Iterator[Window]:
     with ExitStack() as stack:
         file: Any = audio.source
         if isinstance(file, str | os.PathLike):
+            if not file:
+                raise AudioError(audio.name, "the file name is empty")  # Path would take it for "."
             _refuse_folder(audio, Path(file))
             file = stack.enter_context(Path(file).open("rb"))
         elif isinstance(file, bytes | bytearray | memoryview):
