@@ -3,12 +3,20 @@
 import os
 import uuid
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url
 from tiny_voices import Averaging, Shelf, voice
 
 from samevoice.gallery import Gallery
+
+TABLE_FILES = """
+    WITH own AS (SELECT oid, reltoastrelid FROM pg_class WHERE relnamespace = current_schema()::regnamespace)
+    SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM (
+        SELECT oid FROM own UNION SELECT reltoastrelid FROM own WHERE reltoastrelid <> 0
+    ) AS files
+"""
 
 
 @pytest.fixture
@@ -69,6 +77,17 @@ def kind(request):
 @pytest.fixture
 def location(kind, new_location):
     return new_location(kind)
+
+
+@pytest.fixture
+def on_disk(location, kind, sql):
+    def read():
+        if kind == "sqlite":
+            return b"".join(path.read_bytes() for path in Path(location).parent.iterdir())
+        sql(location, "CHECKPOINT")
+        return b"".join(row[0] for row in sql(location, TABLE_FILES))
+
+    return read
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ import pytest
 from tiny_voices import voice
 
 from samevoice.gallery import StorageError, sqlite
+from samevoice.gallery.store import Store
 
 CRASHES = Path(__file__).parents[2] / "benchmarks" / "crashes.py"
 on_sqlite = pytest.mark.parametrize("kind", ["sqlite"])
@@ -139,6 +140,23 @@ def test_a_writer_that_never_finishes_gives_an_error(gallery, location, monkeypa
         assert gallery.identify(voice("ana")).speaker == "Ana"
         with pytest.raises(StorageError, match="locked"):
             gallery.enroll("Cy", voice("cy"))
+
+
+@on_sqlite
+def test_a_reader_waits_only_once_for_a_lock_that_is_never_released(gallery, connect, location, monkeypatch):
+    monkeypatch.setattr(sqlite, "WAIT_SECONDS", 0.01)
+    (reader := connect(location)).lineup()
+    reader.lineup()
+    monkeypatch.setattr(Store, "transaction", lambda *_: pytest.fail("a second wait"))
+    with closing(sqlite3.connect(location)) as stuck, pytest.raises(StorageError, match="locked"):
+        stuck.execute("BEGIN EXCLUSIVE")
+        reader.identify(voice("ana"))
+
+
+@on_sqlite
+def test_commits_are_flushed_past_the_drives_cache_on_macos(gallery, location):
+    with sqlite.Sqlite(location).engine.connect() as connection:
+        assert connection.exec_driver_sql("PRAGMA fullfsync").scalar() == 1
 
 
 @pytest.mark.parametrize("kind", ["postgres"])

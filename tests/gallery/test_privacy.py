@@ -5,35 +5,15 @@ import random
 import socket
 import stat
 import traceback
-from pathlib import Path
 
-import psycopg
 import pytest
 from sqlalchemy import make_url
 from tiny_voices import voice
 
 from samevoice.errors import GalleryError
-from samevoice.gallery import Entry, Gallery, StorageError, UnknownSpeaker, blobs, postgres
+from samevoice.gallery import Entry, Gallery, StorageError, UnknownSpeaker, blobs
 from samevoice.gallery.sqlite import Sqlite
 from samevoice.gallery.transaction import Transaction
-
-TABLE_FILES = """
-    WITH own AS (SELECT oid, reltoastrelid FROM pg_class WHERE relnamespace = current_schema()::regnamespace)
-    SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM (
-        SELECT oid FROM own UNION SELECT reltoastrelid FROM own WHERE reltoastrelid <> 0
-    ) AS files
-"""
-
-
-@pytest.fixture
-def on_disk(location, kind, sql):
-    def read():
-        if kind == "sqlite":
-            return b"".join(path.read_bytes() for path in Path(location).parent.iterdir())
-        sql(location, "CHECKPOINT")
-        return b"".join(row[0] for row in sql(location, TABLE_FILES))
-
-    return read
 
 
 def traces(model, name, speech):
@@ -93,20 +73,6 @@ def test_postgres_keeps_no_names_in_its_statistics(gallery, location, sql):
     sql(location, "ANALYZE samevoice_speakers, samevoice_recordings, samevoice_voiceprints")
     sampled = sql(location, "SELECT pg_stats::text FROM pg_stats WHERE schemaname = current_schema()")
     assert sampled and "Ana" not in str(sampled)
-
-
-@pytest.mark.parametrize("kind", ["postgres"])
-def test_postgres_says_when_an_older_transaction_keeps_a_voice(gallery, location, on_disk, monkeypatch):
-    with psycopg.connect(location.replace("+psycopg", "")) as other, monkeypatch.context() as patch:
-        patch.setattr(postgres, "_PATIENCE_SECONDS", 0.05)
-        other.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        with pytest.raises(StorageError, match=r"older transaction .* the removal is done"):
-            gallery.remove("Ben")
-    mark = voice("ben", 1).pcm[:8].tobytes()
-    assert mark in on_disk()
-    with pytest.raises(UnknownSpeaker):
-        gallery.remove("Ben")
-    assert mark not in on_disk()
 
 
 @pytest.mark.parametrize("kind", ["postgres"])

@@ -1,5 +1,6 @@
 """Several threads and processes on one gallery, and copies of it."""
 
+import multiprocessing
 import shutil
 import subprocess
 import sys
@@ -73,6 +74,25 @@ def test_two_processes_create_and_fill_one_gallery(connect, location):
     together = gallery.identify(voice("both", 999))
     gallery.rebuild()
     assert together == gallery.identify(voice("both", 999))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_gallery_that_was_used_before_a_fork_serves_parent_and_children(gallery):
+    def visit(name):
+        with gallery:
+            for take in range(5):
+                gallery.enroll(name, voice(name, take))
+                assert [gallery.identify(voice(who)).speaker for who in ("ana", name)] == ["Ana", name]
+
+    gallery.lineup()
+    children = [multiprocessing.get_context("fork").Process(target=visit, args=(name,)) for name in "abc"]
+    for child in children:
+        child.start()
+    for child in children:
+        child.join(20)
+        child.kill()
+    assert [child.exitcode for child in children] == [0, 0, 0]
+    assert [one.recordings for one in gallery.speakers()] == [2, 1, 5, 5, 5]
 
 
 def test_threads_share_one_object(connect, location):

@@ -9,7 +9,11 @@ WAIT_SECONDS = 120  # for another process's lock
 
 class Database(ABC):
     label: str  # for messages: never holds a password
-    engine: Engine  # in autocommit mode: `begin` opens each transaction
+
+    @property
+    @abstractmethod
+    def engine(self) -> Engine:
+        """In autocommit mode: `begin` opens each transaction."""
 
     @abstractmethod
     def present(self) -> bool:
@@ -21,7 +25,10 @@ class Database(ABC):
 
     @abstractmethod
     def glance(self) -> object:
-        """A value that differs once the header does, or None. Every query asks, so it has to be cheap."""
+        """A value that differs once the header does, or None. Every query asks, so it has to be cheap.
+
+        Raises if the database does not answer in time, since a transaction would only wait as long again.
+        """
 
     @abstractmethod
     def begin(self, connection: Connection, *, write: bool) -> None:

@@ -1,16 +1,16 @@
 """A gallery in the current schema of a PostgreSQL database, which several machines can share."""
 
-import time
+import os
 from contextlib import suppress
-from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, make_url
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy import URL, Connection, Engine, make_url
+from sqlalchemy.exc import ArgumentError, ProgrammingError
 
 from samevoice.errors import GalleryError
 from samevoice.gallery import schema
 from samevoice.gallery.database import WAIT_SECONDS, Database
-from samevoice.gallery.errors import StorageError
+from samevoice.gallery.postgres_driver import open_engine
+from samevoice.gallery.postgres_rewrite import rewrite_tables
 
 _LOCK_CLASS = 0x53564F43  # "SVOC": keeps our advisory locks apart from other programs'
 _WAIT = f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'"
@@ -21,14 +21,6 @@ _BEGIN_WRITE = f"""
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
     SELECT pg_advisory_xact_lock({_LOCK_CLASS}, oid::int) FROM pg_namespace WHERE nspname = current_schema()
 """
-_OLDER_TRANSACTIONS = """
-    SELECT count(*) FROM pg_stat_activity
-    WHERE pid <> pg_backend_pid() AND usename IS NOT NULL AND (
-        age(backend_xid) >= age('{now}'::xid)
-        OR datname = current_database() AND age(backend_xmin) >= age('{now}'::xid)
-    )
-"""
-_PATIENCE_SECONDS = 30
 _PERSONAL_COLUMNS = {"name", "speaker", "digest", "speech", "data"}
 
 
@@ -36,15 +28,15 @@ class Postgres(Database):
     def __init__(self, location: str) -> None:
         url = _parse(location)
         self.label = str(URL.create("postgresql", url.username, None, url.host, url.port, url.database))
-        defaults = {"connect_timeout": "10", "client_encoding": "utf8"}
-        self.engine = create_engine(
-            url.set(drivername="postgresql+psycopg", query={**defaults, **url.query}),
-            isolation_level="AUTOCOMMIT",
-            connect_args={"prepare_threshold": None},  # a pooler may send each transaction elsewhere
-            pool_pre_ping=True,
-            pool_timeout=WAIT_SECONDS,
-            hide_parameters=True,
-        )
+        self._engine, self._process = open_engine(url), os.getpid()
+
+    @property
+    def engine(self) -> Engine:
+        # After a fork, the pool's sockets are still the parent's: they must be neither used nor closed.
+        if self._process != os.getpid():
+            self._engine.dispose(close=False)
+            self._process = os.getpid()
+        return self._engine
 
     def present(self) -> bool:
         return True
@@ -53,7 +45,7 @@ class Postgres(Database):
         """The database is its administrator's to create."""
 
     def glance(self) -> object:
-        with suppress(SQLAlchemyError), self.engine.connect() as connection:
+        with suppress(ProgrammingError), self.engine.connect() as connection:
             return connection.exec_driver_sql(schema.READ_HEADER).all()
         return None
 
@@ -74,21 +66,7 @@ class Postgres(Database):
                 connection.exec_driver_sql(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
 
     def compact(self, connection: Connection) -> None:
-        def ask(query: str) -> Any:
-            return connection.exec_driver_sql(query).scalar()
-
-        # The rewrite keeps every row that an older transaction could still see.
-        now, deadline = ask("SELECT pg_current_xact_id()::xid::text"), time.monotonic() + _PATIENCE_SECONDS
-        while ask(_OLDER_TRANSACTIONS.format(now=int(now))):
-            if time.monotonic() > deadline:
-                raise StorageError(f"{self.label}: an older transaction is still open on the server")
-            time.sleep(0.02)
-        # Plain VACUUM only marks the space as free. Either kind passes over a table that is not ours.
-        for table in schema.metadata.tables:
-            before = ask(file := f"SELECT pg_relation_filenode('{table}')")
-            connection.exec_driver_sql(f"VACUUM FULL {table}")
-            if ask(file) == before:
-                raise StorageError(f"{self.label}: only the owner of the tables can rewrite them")
+        rewrite_tables(connection, self.label)
 
 
 def _parse(location: str) -> URL:

@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, NullPool, create_engine
+from sqlalchemy import Connection, Engine, NullPool, create_engine
 
 from samevoice.gallery import schema
 from samevoice.gallery.blobs import Damaged
@@ -21,7 +21,10 @@ _OWNER_ONLY = 0o600  # SQLite gives a journal the permissions of its database
 # Checking reads the whole file. In a larger one, only the names are checked ahead of the queries.
 _CHECKED_BYTES = 128 * 2**20
 # EXTRA also syncs the folder once the journal is gone, without which a power cut can undo a commit.
-_PRAGMAS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA"
+# So it can on macOS without fullfsync, since a plain sync there leaves the data in the drive's cache.
+_PRAGMAS = (
+    "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON"
+)
 
 
 class Sqlite(Database):
@@ -29,12 +32,16 @@ class Sqlite(Database):
         self.label = location
         self._path = Path(location).expanduser().absolute()
         # A connection for each transaction costs little, and follows a file that has been replaced.
-        self.engine = create_engine(
+        self._engine = create_engine(
             "sqlite://", creator=self._connect, poolclass=NullPool, isolation_level="AUTOCOMMIT"
         )
         self._watcher: sqlite3.Connection | None = None
-        self._watched: tuple[int, int] | None = None
+        self._watched: tuple[int, int, int] | None = None
         self._watcher_lock = threading.Lock()
+
+    @property
+    def engine(self) -> Engine:
+        return self._engine
 
     def _connect(self) -> sqlite3.Connection:
         # mode=rw never creates the file, and still opens one that is write-protected.
@@ -63,17 +70,24 @@ class Sqlite(Database):
             self._path.resolve().touch(_OWNER_ONLY, exist_ok=False)
 
     def glance(self) -> object:
-        with self._watcher_lock:
-            try:
-                status = self._path.stat()
-                # An open connection would go on reading a file that has been replaced.
-                if self._watcher is None or self._watched != (status.st_ino, status.st_mtime_ns):
-                    self._stop_watching()
-                    self._watcher, self._watched = self._connect(), (status.st_ino, status.st_mtime_ns)
-                return self._watcher.execute(schema.READ_HEADER).fetchall()
-            except (OSError, sqlite3.Error):
+        # If another thread is stuck in here, this one waits for the database beside it, and not after it.
+        if not self._watcher_lock.acquire(timeout=1):
+            return None
+        try:
+            status = self._path.stat()
+            # An open connection would go on reading a file that has been replaced, and must not cross a fork.
+            watched = status.st_ino, status.st_mtime_ns, os.getpid()
+            if self._watcher is None or self._watched != watched:
                 self._stop_watching()
-                return None
+                self._watcher, self._watched = self._connect(), watched
+            return self._watcher.execute(schema.READ_HEADER).fetchall()
+        except (OSError, sqlite3.Error) as error:
+            self._stop_watching()
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise StorageError(f"{self.label}: {error}") from None
+            return None
+        finally:
+            self._watcher_lock.release()
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         if write and self._path.stat().st_size == 0:

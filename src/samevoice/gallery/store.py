@@ -31,7 +31,8 @@ class Store:
         self._writer = threading.Lock()
 
     def header(self) -> Header:
-        glance = self._database.glance() if self._found else None
+        with self.explained():
+            glance = self._database.glance() if self._found else None
         last = self._last_header
         if glance is None or last is None or last[0] != glance:
             with self.transaction() as transaction:
