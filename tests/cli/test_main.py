@@ -31,6 +31,16 @@ def test_no_memory_is_one_line(samevoice, tmp_path, monkeypatch):
     assert printed.err.startswith("error: out of memory (Unable to allocate")
 
 
+def test_a_library_that_cannot_be_mapped_is_one_line(samevoice, tmp_path, monkeypatch):
+    def short_of_address_space(*_, **__):
+        raise ImportError("libxcb.so: failed to map segment from shared object")
+
+    monkeypatch.setattr(embedding, "embed", short_of_address_space)
+    printed = samevoice("embed", "a.wav", "--model", "builtin", "--output", tmp_path / "x.npz")
+    assert printed.status == 1
+    assert "libxcb.so: failed to map segment from shared object); is memory short" in printed.err
+
+
 def test_a_full_disk_names_the_output(samevoice, examples, tmp_path, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -66,3 +66,6 @@ def main(arguments: list[str] | None = None) -> None:
     except ModuleNotFoundError as error:
         report_error(f"this needs the package {error.name}, from one of the extras: pip install '.[all]'")
         sys.exit(1)
+    except ImportError as error:
+        report_error(f"a library cannot be loaded ({error}); is memory short, or the installation damaged?")
+        sys.exit(1)
