@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
-import uvicorn
 
 from samevoice.gallery import Gallery
 from samevoice.server import create_app, running
@@ -36,7 +35,7 @@ def gallery(enrolled_file, tmp_path):
 @contextmanager
 def serving(app):
     with running.listen("127.0.0.1", 0) as listener:
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+        server = running.Server(app)
         address = running.address_of(listener)
         (thread := threading.Thread(target=server.run, args=([listener],))).start()
         headers = {"Authorization": f"Bearer {TOKEN}"}

@@ -2,14 +2,16 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from urllib.parse import quote
 
 import pytest
 
-from samevoice.audio import Audio
+from samevoice.audio import Audio, read_speech
+from samevoice.cli import options
 from samevoice.conversation import timeline
 from samevoice.gallery import Gallery, StorageError
-from samevoice.server import schemas
+from samevoice.server import forms, schemas
 
 CARLO, NEWCOMER = "carlo/it-test1.opus", "ivrvoice/ru-test1.opus"
 
@@ -42,6 +44,24 @@ def test_answers_are_those_of_the_python_api(client, gallery, upload, examples):
     assert client.post("/v1/timeline", files=files, data={"format": "rttm"}).text == turns.rttm()
 
 
+def test_every_option_for_reading_audio_is_a_field():
+    assert forms.Reading.model_fields.keys() == asdict(options.Reading()).keys()
+
+
+def test_every_route_reads_the_part_and_the_coding_that_it_is_told(client, gallery, examples):
+    raw = read_speech(examples / CARLO).pcm.astype("<i2").tobytes()
+    reading = {"start": 1, "end": 4.5, "rate": 16_000, "coding": "s16le", "channel": 1}
+    audio = Audio(raw, label="call", **reading)
+
+    def post(route, **fields):
+        return client.post(f"/v1/{route}", files={"file": ("call", raw)}, data=reading | fields).json()
+
+    assert post("identify", track="", top="") == gallery.identify(audio).to_json()
+    assert post("verify", speaker="Carlo") == gallery.verify("Carlo", audio).to_json()
+    assert post("timeline") == timeline(gallery, audio).to_json()
+    assert post("speakers", speaker="New", language="")[0]["duration"] == 3.5
+
+
 def test_the_first_enrolment_creates_the_gallery(serve, tmp_path, upload):
     client = serve(Gallery(path := tmp_path / "new.db", "builtin"))
     assert names(client) == []
@@ -58,7 +78,8 @@ def test_the_first_enrolment_creates_the_gallery(serve, tmp_path, upload):
 
 
 def test_any_name_works_in_every_route(client, upload):
-    for name in "AC/DC", "/a/../June/", "李雷 محمد 🎤", "100%25 ?#&+", "007", "'; DROP TABLE speakers; --":
+    awkward = "AC/DC", "/a/../June/", "李雷 محمد 🎤", "100%25 ?#&+", "007", "'; DROP TABLE speakers; --"
+    for name in *awkward, "two\nlines":
         assert client.post("/v1/speakers", files=upload(NEWCOMER), data={"speaker": name}).is_success
         assert name in names(client)
         assert (
@@ -70,9 +91,8 @@ def test_any_name_works_in_every_route(client, upload):
 
 
 def test_a_name_that_no_path_can_hold_is_removed_by_query(client, gallery, examples):
-    for name in "..", "two\nlines":
-        gallery.enroll(name, examples / NEWCOMER)
-        assert client.delete("/v1/speakers", params={"speaker": name}).status_code == 204
+    gallery.enroll("..", examples / NEWCOMER)
+    assert client.delete("/v1/speakers", params={"speaker": ".."}).status_code == 204
     assert client.delete("/v1/speakers").status_code == client.delete("/v1/speakers/").status_code == 422
     assert names(client) == ["Allison", "Carlo", "June"]
 
@@ -127,6 +147,17 @@ def test_bad_requests_get_the_cause_and_change_nothing(client, upload):
         ("identify", good, {"top": 0}, 422, "top: "),
         ("identify", good, {"false_accept": "nan"}, 422, "false_accept: "),
         ("identify", good, {"channel": 2}, 422, "has no channel 2"),
+        ("identify", good, {"track": 2}, 422, "track 2"),
+        ("identify", good, {"coding": "morse"}, 422, "morse"),
+        ("identify", good, {"start": 3, "end": 2}, 422, "time range"),
+        ("identify", good, {"end": "inf"}, 422, "end: "),
+        ("identify", good, {"speaker": "Carlo"}, 422, "speaker: Extra"),
+        ("identify", good + good, {}, 422, "file: is given more than once"),
+        ("timeline", [*good, ("other", good[0][1])], {}, 422, "other: Extra"),
+        ("speakers", good, {"speaker": "New", "begin": 3}, 422, "begin: Extra"),
+        ("speakers", good, {"speaker": ["New", "Old"]}, 422, "speaker: is given more than once"),
+        ("speakers?start=3", good, {"speaker": "New"}, 422, "start: "),
+        ("speakers", None, {"speaker": "New"}, 422, "file: "),
         ("verify", good, {"speaker": "Nobody"}, 404, "'Nobody'"),
         ("speakers", good + text, {"speaker": "New"}, 422, "notes.wav"),
         ("speakers", good, {"speaker": " "}, 422, "needs a name"),
@@ -135,6 +166,9 @@ def test_bad_requests_get_the_cause_and_change_nothing(client, upload):
     ]:
         answer = client.post(f"/v1/{route}", files=files, data=fields)
         assert (answer.status_code, words in answer.json()["error"]) == (status, True), answer.text
+    for address in "speakers/June?recording=1", "speakers?speaker=June&speaker=Carlo":
+        assert client.delete(f"/v1/{address}").status_code == 422
+    assert client.request("DELETE", "/v1/speakers/June", data={"recording": 1}).status_code == 422
     assert client.delete("/v1/speakers/Nobody").status_code == 404
     assert names(client) == ["Allison", "Carlo", "June"]
 
@@ -159,3 +193,4 @@ def test_openapi_describes_every_route_and_its_token(client):
         *(f"post /v1/{route}" for route in ("identify", "verify", "timeline")),
     }
     assert "get" in paths["/health"]
+    assert list(paths["/v1/speakers"]["post"]["requestBody"]["content"]) == ["multipart/form-data"]

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from samevoice import parallel
 from samevoice.errors import SamevoiceError
 from samevoice.gallery import Gallery, NoGallery, StorageError, UnknownSpeaker
-from samevoice.server.gate import Gate, refusal
+from samevoice.server.gate import Gate, log, refusal
 from samevoice.server.lane import Lane
 from samevoice.server.limits import CLIPS, CONVERSATIONS, Limits
 from samevoice.server.routes import router
@@ -72,6 +72,11 @@ def _page_route(file: Path) -> Route:
 
 
 async def _explain(_: Request, error: Exception) -> Response:
+    # FastAPI calls any failure in reading a form a bad request, even one in writing its temporary files.
+    if isinstance(error, HTTPException) and isinstance(error.__cause__, OSError):
+        message = f"the server cannot keep the upload in its temporary folder: {error.__cause__.strerror}"
+        log.error(message)
+        return refusal(503, message)
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):

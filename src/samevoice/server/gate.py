@@ -1,6 +1,5 @@
 """What every request passes before any of its body is read: the token, the size limit and the queue."""
 
-import asyncio
 import logging
 import secrets
 import time
@@ -11,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from samevoice.server import limits
 from samevoice.server.lane import Lane
+from samevoice.server.upload import Upload
 
 log = logging.getLogger("samevoice.server")
 
@@ -48,12 +47,13 @@ class Gate:
         if path in self._public:
             return await self._app(scope, receive, send)
         headers, lane = Headers(scope=scope), self._lane_of(path)
+        upload = Upload(receive, lane.limits.megabytes)
         try:
             self._check_token(headers)
-            _check_size(int(headers.get("content-length", 0)), lane)
-            with lane.admit():
+            upload.check_size(int(headers.get("content-length", 0)))
+            with lane.admit(upload):
                 scope.setdefault("state", {})["lane"] = lane
-                await self._app(scope, _metered(receive, lane), send)
+                await self._app(scope, upload.receive, send)
         except HTTPException as error:
             await refusal(error.status_code, error.detail, error.headers)(scope, receive, send)
 
@@ -61,29 +61,6 @@ class Gate:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secrets.compare_digest(token.encode("latin-1"), self._token):
             raise HTTPException(401, "the token is missing or wrong", {"WWW-Authenticate": "Bearer"})
-
-
-def _check_size(size: int, lane: Lane) -> None:
-    if size > lane.limits.megabytes * 2**20:
-        raise HTTPException(413, f"the upload is larger than the limit of {lane.limits.megabytes:g} MB")
-
-
-def _metered(receive: Receive, lane: Lane) -> Receive:
-    """Stop an upload that runs past the limit without having said so, or that keeps its place by stalling."""
-    size = 0
-
-    async def metered() -> Message:
-        nonlocal size
-        try:
-            async with asyncio.timeout(limits.IDLE_SECONDS):
-                message = await receive()
-        except TimeoutError:
-            raise HTTPException(408, "the upload stalled", {"Connection": "close"}) from None
-        size += len(message.get("body", b""))
-        _check_size(size, lane)
-        return message
-
-    return metered
 
 
 def _guarded_and_logged(scope: Scope, send: Send) -> Send:

@@ -1,12 +1,20 @@
 """Runs the service on uvicorn."""
 
+import asyncio
 import socket
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 from threadpoolctl import threadpool_limits
 
 from samevoice.errors import SamevoiceError
+from samevoice.server import limits
+from samevoice.server.connections import Connection
+from samevoice.server.gate import refusal
+
+# Few, so that a burst cannot take every file descriptor before idle connections have been closed.
+_ACCEPTED_AT_ONCE = 16
+_QUEUED = 2048  # connections that the kernel holds meanwhile
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -27,10 +35,49 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if listener.family == socket.AF_INET6 else f"http://{host}:{port}"
 
 
+class Server(uvicorn.Server):
+    def __init__(self, app: ASGIApp) -> None:
+        config = uvicorn.Config(
+            _refusing_when_stopped(app),
+            http=Connection,
+            ws="none",
+            backlog=_ACCEPTED_AT_ONCE,
+            timeout_graceful_shutdown=limits.STOP_SECONDS,
+            server_header=False,
+            # The gate logs requests. Uvicorn's own lines would hold names and whatever else is in an address.
+            access_log=False,
+            log_config=None,
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        for listener in sockets or []:
+            listener.listen(_QUEUED)  # asyncio has set this to the backlog too
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        # The process ends as this returns, and the requests that were cancelled have yet to answer.
+        if cancelled := [task for task in self.server_state.tasks if task.cancelling()]:
+            await asyncio.wait(cancelled, timeout=1)
+
+
 def run(app: ASGIApp, listener: socket.socket) -> None:
-    """Serve until interrupted, then finish the requests in hand."""
-    # The gate logs requests. Uvicorn's own lines would hold names and whatever else is in an address.
-    config = uvicorn.Config(app, access_log=False, log_config=None, server_header=False, ws="none")
+    """Serve until interrupted, then give the requests in hand a while to finish."""
     # Requests run side by side, so threads within each matrix product would only get in each other's way.
     with threadpool_limits(1):
-        uvicorn.Server(config).run([listener])
+        Server(app).run([listener])
+
+
+def _refusing_when_stopped(app: ASGIApp) -> ASGIApp:
+    """Uvicorn cancels the requests that outlast a shutdown, and would report each as a crash."""
+
+    async def refusing(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except asyncio.CancelledError:
+            if scope["type"] != "http":
+                raise
+            await refusal(503, "the server is stopping")(scope, receive, send)
+
+    return refusing

@@ -1,0 +1,90 @@
+"""The fields that each route takes. They are the commands' options, and any other field is refused."""
+
+from types import SimpleNamespace
+from typing import Annotated, Any, BinaryIO, Literal, cast
+
+from fastapi import Request, UploadFile
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from starlette.exceptions import HTTPException
+
+from samevoice.audio import Audio
+from samevoice.gallery.lineup import TOP
+from samevoice.models.model import FALSE_ACCEPT
+from samevoice.server.limits import MAX_FILES, Limits
+
+Name = Annotated[str, Field(description="The speaker's name.")]
+
+
+class Reading(BaseModel):
+    """How to read each recording. The fields are those of `Audio`."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    channel: int | None = Field(None, ge=1, description="Use only this channel, counted from 1.")
+    start: float = Field(0, ge=0, description="Start at this second of each recording.")
+    end: float | None = Field(None, ge=0, description="Stop at this second of each recording.")
+    track: int | None = Field(None, ge=1, description="Use this audio track, counted from 1.")
+    rate: int | None = Field(None, ge=1, description="The sample rate of files with no header.")
+    coding: str | None = Field(None, description="The coding of files with no header, such as mulaw.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, fields: Any) -> Any:
+        """A browser sends an input that was left empty."""
+        return (
+            {name: one for name, one in fields.items() if one != ""} if isinstance(fields, dict) else fields
+        )
+
+    def audio(self, upload: UploadFile, limits: Limits) -> Audio:
+        # Under its own name: that goes into messages, and its suffix marks formats that have no header.
+        file, name = upload.file, upload.filename or "upload"
+        named = SimpleNamespace(
+            name=name, read=file.read, seek=file.seek, tell=file.tell, seekable=file.seekable
+        )
+        reading = self.model_dump(include=set(Reading.model_fields))
+        return Audio(cast(BinaryIO, named), max_seconds=60 * limits.minutes, **reading)
+
+
+class Enroll(Reading):
+    speaker: Name
+    file: list[UploadFile] = Field(min_length=1, max_length=MAX_FILES, description="One or more recordings.")
+    language: str | None = Field(None, description="Such as es, spa or Spanish.")
+    force: bool = Field(False, description="Take a recording unlike the speaker's others.")
+
+
+class Query(Reading):
+    file: UploadFile = Field(description="Audio or video in any common format.")
+    false_accept: float = Field(
+        FALSE_ACCEPT, gt=0, lt=1, description="The share of strangers that may be accepted."
+    )
+
+
+class Identify(Query):
+    top: int = Field(TOP, ge=1, description="How many candidates to rank.")
+
+
+class Verify(Query):
+    speaker: Name
+
+
+class Timeline(Query):
+    format: Literal["json", "rttm"] = "json"
+
+
+class Strict:
+    """A dependency that refuses what FastAPI would pass over: fields that are repeated or misplaced."""
+
+    def __init__(self, *, query: str | None = None, repeated: str | None = None) -> None:
+        self._query, self._repeated = query, repeated
+
+    async def __call__(self, request: Request) -> None:
+        form = await request.form()
+        strays = [name for name in request.query_params if name != self._query]
+        if strays:
+            raise HTTPException(422, f"{strays[0]}: this route does not take that in the query")
+        if form and request.method != "POST":
+            raise HTTPException(422, f"{next(iter(form))}: this route takes no form")
+        for fields in form, request.query_params:
+            for name in fields:
+                if name != self._repeated and len(fields.getlist(name)) > 1:
+                    raise HTTPException(422, f"{name}: is given more than once")
