@@ -169,7 +169,8 @@ def test_bad_requests_get_the_cause_and_change_nothing(client, upload):
     for address in "speakers/June?recording=1", "speakers?speaker=June&speaker=Carlo":
         assert client.delete(f"/v1/{address}").status_code == 422
     assert client.request("DELETE", "/v1/speakers/June", data={"recording": 1}).status_code == 422
-    assert client.delete("/v1/speakers/Nobody").status_code == 404
+    empty_form = {"Content-Type": "multipart/form-data; boundary=B"}
+    assert client.delete("/v1/speakers/Nobody", headers=empty_form).status_code == 404
     assert names(client) == ["Allison", "Carlo", "June"]
 
 
