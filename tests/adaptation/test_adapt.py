@@ -52,7 +52,7 @@ def corpus(speakers, shift):
 @pytest.fixture
 def plain(monkeypatch):
     # A real channel would scramble the planted embedding.
-    monkeypatch.setattr(development, "degrade", lambda speech, condition: speech)
+    monkeypatch.setattr(development, "degrade", lambda speech, *_: speech)
     monkeypatch.setattr(Embedding, "represent_enrolment", Embedding.represent)
     return Model("plain", Embedding(Reader()), None)
 
