@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from samevoice import SamevoiceError, embed
@@ -92,7 +93,8 @@ def test_embeddings_replace_only_an_archive_from_embed(examples, tmp_path):
 @pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
 def test_a_picture_replaces_only_a_timeline(tmp_path, suffix):
     ours, theirs = tmp_path / f"ours.{suffix}", tmp_path / f"theirs.{suffix}"
-    draw(TIMELINE, ours)
+    with rc_context({"savefig.dpi": 50, "savefig.bbox": "tight", "pdf.compression": 0}):
+        draw(TIMELINE, ours)
     first = ours.read_bytes()
     draw(Timeline("other.wav", TIMELINE.turns), ours)
     assert ours.read_bytes() != first

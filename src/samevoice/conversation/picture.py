@@ -4,6 +4,7 @@ import warnings
 from datetime import timedelta
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
@@ -18,6 +19,8 @@ _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#
 _UNSURE = "#9aa3a0"
 _TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600]
 _LONGEST_NAME = 40
+# `outputs` knows an earlier picture by its width, resolution and grid colour, whatever the user's style.
+_RECOGNISABLE: dict[Any, Any] = {"savefig.dpi": "figure", "savefig.bbox": "standard", "pdf.compression": 6}
 
 
 def draw(timeline: Timeline, path: Path) -> None:
@@ -29,11 +32,13 @@ def draw(timeline: Timeline, path: Path) -> None:
     if not all(turn.language for turn in timeline.turns):
         colours[None] = _UNSURE
 
-    # `outputs` knows an earlier picture by its width, its resolution and the colour of its grid.
     # Names stay text: a dollar sign starts no formula, and an SVG leaves every script to its viewer.
-    with rc_context(
-        {"text.parse_math": False, "svg.fonttype": "none", "font.family": _fonts("".join(names) + title)}
-    ):
+    style: dict[Any, Any] = {
+        "text.parse_math": False,
+        "svg.fonttype": "none",
+        "font.family": _fonts("".join(names) + title),
+    }
+    with rc_context(_RECOGNISABLE), rc_context(style):
         figure = Figure(figsize=(11, 1.2 + 0.4 * min(len(speakers), 100)), dpi=130, layout="constrained")
         axes = figure.subplots()
         for row, speaker in enumerate(speakers):
