@@ -6,7 +6,7 @@ BIN := .venv/bin
 example: .venv/installed
 	rm -f .venv/example.db
 	$(BIN)/samevoice enroll .venv/example.db --manifest examples/enrol.csv </dev/null
-	$(BIN)/samevoice identify .venv/example.db examples/*/*-test1.opus
+	$(BIN)/samevoice identify .venv/example.db examples/allison/es-test*.opus examples/[cij]*/*-test1.opus
 
 test: .venv/installed-test
 	$(BIN)/pytest -n auto

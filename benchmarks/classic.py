@@ -26,10 +26,10 @@ from timing import median_seconds, print_table
 from samevoice import parallel
 from samevoice.arrays import Array
 from samevoice.audio import RATE, Speech
+from samevoice.audio.fbank import fbank
 from samevoice.corpus.manifests import read_manifest
 from samevoice.features.cepstra import extract
-from samevoice.features.fbank import fbank
-from samevoice.learning.factors import Diagonal, Items, Subspace
+from samevoice.learning.factors import BaumWelchStats, Diagonal, Subspace
 from samevoice.learning.joint_factors import JointFactors
 from samevoice.learning.mixture import Bank
 from samevoice.learning.mixture_training import fit_mixture, improving, seeded
@@ -91,14 +91,14 @@ def ubm(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
     scikit = GaussianMixture(
         components, covariance_type="diag", max_iter=10, tol=0, init_params="k-means++", random_state=0
     )
-    contenders = {
+    cached_models = {
         "Kaldi": (
             partial(peers.kaldi, "gmm-global-init-from-feats", *options, archive, model),
             lambda: peers.kaldi_likelihoods(model, peers.write_features(folder / "unseen.ark", [unseen]))[0],
         ),
         "scikit-learn": (partial(scikit.fit, frames), partial(scikit.score, unseen)),
     }
-    for peer, (train, likelihood) in contenders.items():
+    for peer, (train, likelihood) in cached_models.items():
         theirs, target = median_seconds({peer: train}, 1)[peer], likelihood()
         reached = (
             one.log_likelihoods(unseen).mean() for one in improving(seeded(frames, components, 0), frames)
@@ -163,7 +163,7 @@ def jfa(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
     voices, channels, languages = (Subspace.random(rank, shape, rank) for rank in (100, 50, 0))
     factors = JointFactors(voices, Diagonal(np.full(shape, 0.25, np.float32)), channels, languages)
     speakers = np.array(
-        [factors.speaker(Items.of(mixture, [one])) for one in islice(cycle(tokens), SPEAKERS)]
+        [factors.speaker(BaumWelchStats.of(mixture, [one])) for one in islice(cycle(tokens), SPEAKERS)]
     )
 
     machine = GMMMachine(256)
@@ -174,7 +174,9 @@ def jfa(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
 
     def ours() -> None:
         batches = (tokens[at : at + 32] for at in range(0, len(tokens), 32))
-        scored = parallel.run(lambda batch: factors.scores(Items.of(mixture, batch), speakers), batches)
+        scored = parallel.run(
+            lambda batch: factors.scores(BaumWelchStats.of(mixture, batch), speakers), batches
+        )
         scores[OURS] = np.concatenate(list(scored))
 
     def theirs() -> None:

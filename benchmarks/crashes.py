@@ -23,7 +23,7 @@ from samevoice.audio import read_speech
 from samevoice.gallery import Gallery
 from samevoice.gallery.blobs import speech_digest
 from samevoice.gallery.store import Store
-from samevoice.models.ready import load_model
+from samevoice.models.loading import load_model
 from samevoice.models.store import assemble, flatten, save_model
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -121,7 +121,7 @@ class Trial:
         prints = [model.voiceprint([(heard[i], None) for i in stored[name]]) for name in sorted(stored)]
         with Gallery(self.location, model) as gallery:
             np.testing.assert_allclose(
-                gallery.match(heard).scores, model.score(heard, model.roster(prints)), atol=0.01
+                gallery.match(heard).scores, model.score(heard, model.batch(prints)), atol=0.01
             )
 
     def complete(self, operation):

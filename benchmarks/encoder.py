@@ -72,7 +72,7 @@ def time_identification(paths, enrolments, stock, folder):
             "ours": lambda: [gallery.identify(path) for path in paths],
             "peer": lambda: [manager.search(sherpa_embed.embed(network, path), 0.6) for path in paths],
         }
-        return {name: seconds / len(paths) for name, seconds in median_seconds(work, 5).items()}
+        return {name: seconds / len(paths) for name, seconds in median_seconds(work, 15).items()}
 
 
 def main():

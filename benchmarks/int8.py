@@ -18,7 +18,7 @@ from timing import print_table
 from samevoice import parallel
 from samevoice.audio.channels import CONDITIONS
 from samevoice.corpus.manifests import read_manifest
-from samevoice.encoders import open_encoder
+from samevoice.encoders.pretrained import open_encoder
 from samevoice.errors import AudioError
 
 RECIPE = Path(__file__).parent.parent / "recipes" / "campplus_int8.py"

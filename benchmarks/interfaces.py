@@ -31,12 +31,14 @@ PHONES = Path(__file__).parent.parent / "tests/models/stored/format-1/pr-norm"
 
 
 def prepare(recordings, folder):
-    """A manifest, and all of its sound joined into one long file."""
+    """A manifest, and all of its sound joined into one long file; and as long a file of one speaker."""
     with (folder / "list.csv").open("w", newline="") as file:
         rows = [(one.path.resolve(), one.speaker, one.language) for one in recordings]
         csv.writer(file).writerows([("path", "speaker", "language"), *rows])
     samples = np.concatenate([block for one in recordings for block in decode(one.audio)])
     soundfile.write(folder / "long.flac", samples, RATE)
+    alone = [block for one in recordings if one.speaker == rows[0][1] for block in decode(one.audio)]
+    soundfile.write(folder / "alone.flac", np.resize(np.concatenate(alone), len(samples)), RATE)
     return len(samples) / RATE
 
 
@@ -48,8 +50,10 @@ def jobs(recordings, folder):
     gallery, small = Gallery(folder / "python.db", "campplus"), Options(components=64)
     yield "enroll", ["enroll", stored, "--manifest", listed], lambda: gallery.enroll_many(entries)
     yield "identify, each clip", ["identify", stored, *paths], lambda: list(gallery.identify_many(paths))
-    yield "verify, one long file", ["verify", stored, name, long], lambda: gallery.verify(name, long)
-    yield "compare, with that file", ["compare", paths[0], long], lambda: samevoice.compare(paths[0], long)
+    alone = folder / "alone.flac"
+    yield "verify, one long file", ["verify", stored, name, alone], lambda: gallery.verify(name, alone)
+    yield "compare, with that file", ["compare", paths[0], alone], lambda: samevoice.compare(paths[0], alone)
+    yield "speech", ["speech", long], lambda: samevoice.find_speech(long)
     yield "timeline", ["timeline", stored, long], lambda: samevoice.timeline(gallery, long)
     yield "embed", ["embed", *paths, "--output", folder / "x.npz"], lambda: samevoice.embed(paths)
     yield "list", ["list", stored], gallery.speakers

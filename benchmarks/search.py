@@ -21,7 +21,7 @@ import numpy as np
 from samevoice.gallery import Gallery, blobs, schema
 from samevoice.gallery.store import Store
 from samevoice.gallery.transaction import Header
-from samevoice.models.ready import load_model
+from samevoice.models.loading import load_model
 
 CLIP = Path(__file__).parent.parent / "examples" / "allison" / "en-enrol1.opus"
 LANGUAGES = ("en", "es", "zh")
@@ -64,7 +64,7 @@ def measure(location):
     opening = seconds(gallery.lineup)
     if gallery.lineup().rank(probe)[0].speaker != "synthetic 7":
         raise SystemExit("the search did not find the planted speaker")
-    matrix = gallery.lineup().roster.stack[0]  # the vectors that wide-band speech is scored against
+    matrix = gallery.lineup().batch.stack[0]  # the vectors that wide-band speech is scored against
     vector = matrix[7].copy()
     pairs = [
         (seconds(lambda: matrix @ vector), seconds(lambda: gallery.lineup().rank(probe)))

@@ -1,6 +1,6 @@
 """Trains the `builtin` model: three fused i-vector systems, and their calibration.
 
-python recipes/builtin.py corpora/background/manifest.csv
+python -m recipes.builtin corpora/background/manifest.csv
 
 The trained system is cached, so a second run redoes only the fusion's shares and the calibration.
 """
@@ -16,17 +16,17 @@ from pathlib import Path
 
 import numpy as np
 
+from recipes.back_end.utterances import on_equipment
 from samevoice.arrays import Arrays, nest, unnest
-from samevoice.audio.channels import CONDITIONS
-from samevoice.audio.speech import Speech, to_pcm
+from samevoice.audio.speech import Speech
 from samevoice.cache import remember
 from samevoice.cli.terminal import show_progress
 from samevoice.corpus.manifests import read_manifest
 from samevoice.corpus.recording import Recording, corpus_digest
+from samevoice.files import PARAMETERS
 from samevoice.learning.calibration import Calibration
 from samevoice.models.development import by_speaker, develop
 from samevoice.models.model import Model
-from samevoice.models.ready import PARAMETERS
 from samevoice.models.store import save_model
 from samevoice.models.training import calibrated, hold_out
 from samevoice.systems.base import Options
@@ -38,7 +38,7 @@ def trained(training: Sequence[Recording]) -> IvectorFused:
         settings, arrays = IvectorFused.train(training, Options()).state()
         return nest("system", arrays) | {"settings": np.array(json.dumps(settings))}
 
-    stored = remember("builtin-1", corpus_digest(training), compute)
+    stored = remember("builtin", corpus_digest(training), compute)
     return IvectorFused.from_state(json.loads(str(stored["settings"])), unnest("system", stored))
 
 
@@ -49,12 +49,7 @@ class OnEquipment(Recording):
     equipment: int = 0
 
     def speech(self) -> Speech:
-        speech = super().speech()
-        samples = speech.samples
-        for kind in ("microphone", "room", "codec"):
-            same_draw = np.random.default_rng([self.equipment, len(kind)])
-            samples = CONDITIONS[kind](samples / np.abs(samples).max(), same_draw)
-        return replace(speech, pcm=to_pcm(np.resize(samples, len(speech.pcm))))
+        return on_equipment(super().speech(), self.equipment)
 
 
 def for_shared_equipment(model: Model, development: Sequence[Recording]) -> Model:

@@ -1,6 +1,6 @@
 """Measures the activations of CAM++ on varied speech, for the int8 graph. No weight enters the result.
 
-python recipes/campplus_int8.py corpora/background/manifest.csv
+python -m recipes.campplus_int8 corpora/background/manifest.csv
 """
 
 import argparse
@@ -21,8 +21,10 @@ from samevoice.corpus.recording import Recording
 from samevoice.encoders.campplus import checkpoint, float32, network
 from samevoice.encoders.campplus.store import STATISTICS
 from samevoice.encoders.front_ends import KaldiFrontEnd
+from samevoice.encoders.pretrained import PRETRAINED
 from samevoice.errors import AudioError
 
+CHECKPOINT = PRETRAINED["campplus"].download
 CLIPS = 400
 CONDITIONS = ["clean", "telephone", "clean", "microphone", "room", "clean", "noise", "codec"]
 SECONDS = [6, 1, 3, 6, 2]
@@ -81,7 +83,7 @@ def correlation_of(site: str, rows: Array) -> Arrays:
 
 
 def measure(recordings: list[Recording]) -> Arrays:
-    folded = network.fold(checkpoint.read_checkpoint(checkpoint.checkpoint_path()))
+    folded = network.fold(checkpoint.read_checkpoint(CHECKPOINT, CHECKPOINT.path))
     dilations = {f"{layer.name}.hidden": block.dilation for block in folded.blocks for layer in block.layers}
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

@@ -1,6 +1,6 @@
-"""Prints the tables of docs/bilingual-paper.md.
+"""Prints the tables of docs/research/bilingual-paper.md.
 
-    python recipes/paper_tables.py corpora/zh-en/manifest.csv corpora/background/manifest.csv
+    python -m recipes.paper_tables corpora/zh-en/manifest.csv corpora/background/manifest.csv
 
 Mandarin, the speakers' first language, takes the place of the paper's Spanish.
 """
@@ -11,8 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from phone_recognisers import held_out
-
+from recipes.phone_recognisers import held_out
 from samevoice.corpus.manifests import read_manifest
 from samevoice.corpus.recording import Recording
 from samevoice.evaluation.experiment import evaluate

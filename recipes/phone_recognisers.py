@@ -1,6 +1,6 @@
 """Trains the shipped phone recognisers, and measures them on speakers that they have not heard.
 
-    python recipes/phone_recognisers.py corpora/background/manifest.csv [--measure-only]
+    python -m recipes.phone_recognisers corpora/background/manifest.csv [--measure-only]
 
 English starts flat; Mandarin and Spanish are bootstrapped from it. Needs espeak-ng and the `phones` extra.
 """
@@ -16,9 +16,9 @@ import editdistance
 import numpy as np
 
 from samevoice import parallel
+from samevoice.background.features import features_of
 from samevoice.corpus.manifests import read_manifest
 from samevoice.corpus.recording import Recording
-from samevoice.features.cached import features_of
 from samevoice.features.cepstra import DEFAULT
 from samevoice.language.phone_training import Utterance, spell, train_recogniser
 from samevoice.language.phones import PhoneAnalyser

@@ -1,6 +1,6 @@
 """Train a tiny model of every system, as fixtures that each later release must open and score alike.
 
-    python recipes/stored_models.py corpora/background/manifest.csv tests/models/stored/format-1
+    python -m recipes.stored_models corpora/background/manifest.csv tests/models/stored/format-1
 
 Run it once for each new format or system. It never replaces a model that is there.
 """
@@ -9,9 +9,12 @@ import argparse
 import json
 from pathlib import Path
 
-from samevoice import read_manifest
+import numpy as np
+
+from samevoice import Audio, Speech, decode, read_manifest
+from samevoice.audio.speech import FRAME, RATE, to_pcm
 from samevoice.models.development import by_speaker
-from samevoice.models.ready import load_model
+from samevoice.models.loading import load_model
 from samevoice.models.store import save_model
 from samevoice.models.training import train_model
 from samevoice.systems import SYSTEMS
@@ -19,6 +22,24 @@ from samevoice.systems.base import Options
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TRIAL = {"enrol": ["allison/en-enrol1.opus", "carlo/it-enrol1.opus"], "test": "allison/es-test1.opus"}
+
+DETECTED = EXAMPLES.parent / "tests/models/stored/speech.json"
+
+
+def _speech(name):
+    """The speech as the first release detected it, so that only the system is under test."""
+    pcm = to_pcm(np.concatenate(list(decode(Audio(EXAMPLES / name)))))
+    frames, found = np.arange(len(pcm) // FRAME), json.loads(DETECTED.read_text())[name]
+    active = sum((first <= frames) & (frames < last) for first, last in found["active"]).astype(bool)
+    [(_, end)] = found["kept"]
+    return Speech(pcm[: end * FRAME] if end < len(frames) else pcm, active[:end], len(pcm) / RATE)
+
+
+def trial_scores(model):
+    enrolled = [model.represent(_speech(name), enrolling=True) for name in TRIAL["enrol"]]
+    batch = model.batch([model.voiceprint([(one, None)]) for one in enrolled])
+    return model.score([model.represent(_speech(TRIAL["test"]))], batch)[0].tolist()
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -36,8 +57,5 @@ if __name__ == "__main__":
         if (folder := arguments.output / system).exists():
             continue
         save_model(train_model(system, background, Options(components=2)), folder)
-        model = load_model(folder, precision="float32")
-        heard = [model.represent(EXAMPLES / name, enrolling=True) for name in TRIAL["enrol"]]
-        roster = model.roster([model.voiceprint([(one, None)]) for one in heard])
-        scores = model.score([model.represent(EXAMPLES / TRIAL["test"])], roster)[0].tolist()
+        scores = trial_scores(load_model(folder, precision="float32"))
         (folder / "trial.json").write_text(json.dumps(TRIAL | {"scores": scores}) + "\n")

@@ -1,6 +1,6 @@
-"""Measures the tables and draws the plot of docs/survey.md.
+"""Measures the tables and draws the plot of docs/research/survey.md.
 
-python recipes/survey_tables.py corpora/zh-en/manifest.csv corpora/background/manifest.csv [TABLE...]
+python -m recipes.survey_tables corpora/zh-en/manifest.csv corpora/background/manifest.csv [TABLE...]
 """
 
 import argparse
@@ -11,21 +11,19 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from samevoice.background.features import prepare
 from samevoice.cli.terminal import show_progress
 from samevoice.corpus.manifests import read_manifest
 from samevoice.corpus.recording import Recording
 from samevoice.evaluation.experiment import evaluate
 from samevoice.evaluation.protocol import Protocol
 from samevoice.evaluation.results import Evaluation, cell, difference
-from samevoice.features.cached import prepare
 from samevoice.learning.factors import Subspace
 from samevoice.models.model import Model
 from samevoice.models.training import calibrated, hold_out
 from samevoice.systems.base import Options, System
 from samevoice.systems.gmm_ubm import GmmUbm
-from samevoice.systems.jfa import Jfa
-from samevoice.systems.jfa_fused import JfaFused
-from samevoice.systems.jfa_language import JfaLanguage
+from samevoice.systems.jfa import Jfa, JfaFused, JfaLanguage
 
 Corpus = Sequence[Recording]
 
@@ -34,7 +32,7 @@ FEATURES = ("mfcc", "lpcc", "rpcc", "glfcc")
 COMPONENTS = (4, 16, 64, 256)
 ONE_LANGUAGE = ("zh", "en")
 NIST_2008_PRIOR = 0.0917
-PLOT = Path(__file__).parent.parent / "docs" / "survey-features.png"
+PLOT = Path(__file__).parent.parent / "docs" / "research" / "survey-features.png"
 
 
 def quarter(background: Corpus) -> Corpus:
@@ -107,18 +105,6 @@ def features(corpus: Corpus, background: Corpus) -> None:
     )
     plot(runs)
 
-    def across(run: Evaluation, name: str, speaker: str) -> float:
-        return (
-            sum(run.result(name, *pair).per_speaker[speaker] for pair in (ONE_LANGUAGE, ONE_LANGUAGE[::-1]))
-            / 2
-        )
-
-    columns = [(run, name) for run in runs for name in largest if name.startswith(("mfcc", "lpcc"))]
-    show(
-        ["speaker", *(f"{name.split()[0]}, {run.protocol.condition}" for run, name in columns)],
-        ([one, *(f"{across(*column, one):.0f}" for column in columns)] for one in runs[0].plan.speakers),
-    )
-
 
 def plot(runs: Sequence[Evaluation]) -> None:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
@@ -157,23 +143,7 @@ def factors(corpus: Corpus, background: Corpus) -> None:
     print(f"α: {fused.shares[0, 0]:.2f} on wide-band trials, {fused.shares[1, 0]:.2f} on narrow-band ones\n")
 
 
-def builtin(corpus: Corpus, background: Corpus) -> None:
-    """On the speakers who had no part in its design: every second one, from the second."""
-    unseen = set(sorted({str(one.speaker) for one in corpus})[1::2])
-    tested = [one for one in corpus if one.speaker in unseen]
-    training, development = quarter(background), hold_out(background)[1]
-    plain = calibrated("gmm-ubm", GmmUbm.train(training, Options()), development)
-    models = {"gmm-ubm": plain, "builtin": "builtin"}
-    runs = [
-        evaluate(tested, models=models, protocol=Protocol(condition=condition, splits=ONE_LANGUAGE))
-        for condition in (*CONDITIONS, "microphone")
-    ]
-    show_summaries(
-        runs, {"accuracy_cross": "cross-language accuracy", "eer_hard": "hard EER", "cllr": "Cllr"}
-    )
-
-
-TABLES = {table.__name__: table for table in (mismatch, features, factors, builtin)}
+TABLES = {table.__name__: table for table in (mismatch, features, factors)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -54,6 +54,14 @@ def with_campplus(campplus_folder, monkeypatch):
     monkeypatch.setenv("SAMEVOICE_MODELS", str(campplus_folder))
 
 
+@pytest.fixture(params=["campplus", "builtin"])
+def model(request):
+    """Each ready model in turn."""
+    if request.param == "campplus":
+        request.getfixturevalue("with_campplus")
+    return request.param
+
+
 @dataclass
 class Printed:
     status: int

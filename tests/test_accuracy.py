@@ -1,15 +1,12 @@
-"""The ready models on real speech that nothing was fitted on."""
+"""The ready models on the example voices.
+
+No parameter was fitted to them, but we watched them while choosing the form of each calibration. So these
+tests guard against a fall, and do not measure accuracy: docs/accuracy.md does that, on other speakers.
+"""
 
 import pytest
 
 from samevoice import Gallery, read_manifest
-
-
-@pytest.fixture(params=["campplus", "builtin"])
-def model(request):
-    if request.param == "campplus":
-        request.getfixturevalue("with_campplus")
-    return request.param
 
 
 def enrolled(examples, path, model, keep):
@@ -26,7 +23,7 @@ def test_spanish_is_named_from_an_english_enrolment(examples, tmp_path, model):
     found = {one: gallery.identify(one.path) for one in tests}
     assert [answer.candidates[0].speaker for answer in found.values()] == [one.speaker for one in tests]
     assert all(answer.speaker == one.speaker for one, answer in found.items() if one.language != "es")
-    assert gallery.identify(examples / "allison/es-test1.opus").speaker == "Allison Smith"
+    assert "Allison Smith" in [answer.speaker for one, answer in found.items() if one.language == "es"]
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from samevoice import parallel
-from samevoice.cache import digest, remember
-from samevoice.files import atomic, cache_folder
+from samevoice.files import atomic
 
 
 def test_results_keep_their_order_and_items_are_taken_lazily():
@@ -57,15 +56,3 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         draft.write_text("new")
         raise RuntimeError
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
-
-
-def test_the_cache_computes_once_and_again_after_damage():
-    calls = itertools.count()
-
-    def ask():
-        return remember("test-1", "key", lambda: {"call": next(calls)})["call"]
-
-    assert (ask(), ask()) == (0, 0)
-    (cache_folder() / "test-1/key.npz").write_bytes(b"PK\3\4 cut short")
-    assert ask() == 1
-    assert digest(b"ab", b"c") != digest(b"a", b"bc")

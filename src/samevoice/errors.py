@@ -17,6 +17,10 @@ class AudioError(SamevoiceError):
         return f"{self.name}: {self.cause}"
 
 
+class SeveralVoices(AudioError):
+    """A recording that should hold one speaker holds several."""
+
+
 class ListError(SamevoiceError):
     """A manifest, trial list or label cannot be used."""
 

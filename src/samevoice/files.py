@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 from samevoice.errors import SamevoiceError
 
 _DRAFTS = ".partial-"
+PARAMETERS = Path(__file__).parent / "parameters"  # those that come in the wheel
 
 
 def models_folder() -> Path:
@@ -19,6 +20,14 @@ def models_folder() -> Path:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("SAMEVOICE_CACHE") or user_cache_path("samevoice") / "work")
+
+
+def cache_limit() -> int:
+    """In bytes."""
+    given = os.environ.get("SAMEVOICE_CACHE_GB") or "10"
+    if not given.replace(".", "", 1).isdecimal():
+        raise SamevoiceError(f"SAMEVOICE_CACHE_GB must be a number of gigabytes, not {given!r}")
+    return int(float(given) * 10**9)
 
 
 def check_writable(target: Path, remedy: str = "choose another place") -> None:

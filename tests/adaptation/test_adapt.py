@@ -12,11 +12,12 @@ from samevoice.adaptation import fitting
 from samevoice.adaptation.clustering import with_speakers
 from samevoice.audio import Speech
 from samevoice.corpus.recording import Recording
-from samevoice.encoders import Encoding
+from samevoice.encoders.base import Encoding
 from samevoice.errors import ModelError
 from samevoice.models import development
 from samevoice.models.model import Model
-from samevoice.systems.embedding import Embedding
+from samevoice.systems import neural
+from samevoice.systems.neural import NeuralSystem
 
 SIZE = 40
 
@@ -32,7 +33,9 @@ class Planted(Recording):
 
 
 class Reader:
-    def encode(self, samples):
+    reference = identity = "reader"
+
+    def encode(self, samples, track=False):
         return Encoding(samples[:SIZE], np.zeros(0))
 
 
@@ -53,8 +56,8 @@ def corpus(speakers, shift):
 def plain(monkeypatch):
     # A real channel would scramble the planted embedding.
     monkeypatch.setattr(development, "degrade", lambda speech, *_: speech)
-    monkeypatch.setattr(Embedding, "represent_enrolment", Embedding.represent)
-    return Model("plain", Embedding(Reader()), None)
+    monkeypatch.setattr(NeuralSystem, "represent_enrolment", NeuralSystem.represent)
+    return Model("plain", NeuralSystem(Reader()), None)
 
 
 def test_a_language_gap_closes_and_scores_become_ratios(plain):
@@ -77,11 +80,14 @@ def test_speakers_are_inferred_when_none_is_named(plain):
     assert adapt(unlabelled, plain).inferred
 
 
-def test_a_worse_model_is_not_returned(plain, monkeypatch):
-    def backward(galleries):
-        return fitting.Calibration(np.array([0.0, -1.0]), np.zeros((2, 8)))
+@pytest.fixture
+def backward(monkeypatch):
+    """Every calibration that is fitted turns the scores upside down."""
+    upside_down = fitting.Calibration(np.array([0.0, -1.0]), np.zeros((2, 8)))
+    monkeypatch.setattr(fitting.Calibration, "fit", lambda galleries: upside_down)
 
-    monkeypatch.setattr(fitting.Calibration, "fit", backward)
+
+def test_a_worse_model_is_not_returned(plain, backward):
     result = adapt(corpus(9, shift=0), plain)
     assert result.after.eer > result.before.eer
     assert result.model is None
@@ -94,16 +100,30 @@ def test_too_few_or_partly_named_speakers_are_refused(plain):
         adapt([*corpus(6, shift=0), Recording(Path("odd.wav"))], plain)
 
 
-def test_the_command_saves_only_what_it_measured_as_no_worse(samevoice, shared, with_campplus, tmp_path):
+def run_command(samevoice, monkeypatch, plain, recordings, output):
+    monkeypatch.setattr(fitting, "recordings_of", lambda *_, **__: recordings)
+    monkeypatch.setattr(fitting, "load_model", lambda _: plain)
+    monkeypatch.setattr(neural, "open_encoder", lambda _: Reader())
+    printed = samevoice("adapt", "--manifest", "planted.csv", "--output", output, "--json")
+    return printed.status, json.loads(printed.out)
+
+
+def test_the_command_saves_a_better_model(samevoice, monkeypatch, plain, tmp_path):
+    status, report = run_command(samevoice, monkeypatch, plain, corpus(45, shift=1.2), tmp_path / "new")
+    assert (status, report["saved"], report["speakers"]) == (0, True, 45)
+    assert report["after"]["hard_eer"] < report["before"]["hard_eer"] / 10
+    assert load_model(tmp_path / "new").calibration is not None
+
+
+def test_the_command_saves_nothing_worse(samevoice, monkeypatch, plain, backward, tmp_path):
+    status, report = run_command(samevoice, monkeypatch, plain, corpus(9, shift=0), tmp_path / "new")
+    assert (status, report["saved"]) == (1, False)
+    assert not (tmp_path / "new").exists()
+
+
+def test_real_speakers_calibrate_a_bare_encoder(shared):
     listed = read_manifest(shared / "corpora/zh-en/manifest.csv")
-    rows = [one for one in listed if one.speaker < "s07" and one.path.stem in ("test1", "test2")]
-    manifest, output = tmp_path / "mine.csv", tmp_path / "adapted"
-    manifest.write_text(
-        "path,speaker,language\n" + "".join(f"{r.path},{r.speaker},{r.language}\n" for r in rows)
-    )
-    printed = samevoice("adapt", "--manifest", manifest, "--output", output, "--json")
-    report = json.loads(printed.out)
-    no_worse = all(report["after"][name] <= report["before"][name] for name in report["after"])
-    assert report["speakers"] == 6
-    assert report["saved"] == output.exists() == (printed.status == 0) == no_worse
-    assert not no_worse or load_model(output).calibration is not None
+    chosen = [one for one in listed if one.speaker < "s10" and one.path.stem in ("test1", "test2")]
+    result = adapt(chosen, Model("bare", NeuralSystem.plain("small"), None))
+    assert (result.speakers, result.before.cllr) == (9, None)
+    assert result.after.cllr < 0.7

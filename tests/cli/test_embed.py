@@ -4,7 +4,7 @@ import soundfile
 from tiny_encoders import saved, tiny_encoder
 
 from samevoice.audio import read_speech
-from samevoice.encoders import open_encoder
+from samevoice.encoders.pretrained import open_encoder
 from samevoice.models.embedding import embed
 
 

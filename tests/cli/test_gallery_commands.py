@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from samevoice.gallery import Gallery
-from samevoice.models.ready import load_model
+from samevoice.models.loading import load_model
 from samevoice.models.store import save_model
 
 CARLO, JUNE = "carlo/it-test1.opus", "june/fr-test1.opus"
@@ -101,7 +101,15 @@ def test_identify_prints_a_line_for_each_file_in_order(samevoice, gallery, examp
     printed = samevoice("identify", gallery, f"./{CARLO}", "README.md", "-", "--top", "all", "--json")
     carlo, bad, june = lines(printed)
     assert printed.status == 1 and set(bad) == {"path", "error"} and bad["path"] == "README.md"
-    assert set(carlo) == {"path", "speaker", "language", "speech_seconds", "candidates", "threshold"}
+    assert set(carlo) == {
+        "path",
+        "speaker",
+        "language",
+        "speech_seconds",
+        "candidates",
+        "threshold",
+        "warning",
+    }
     assert (carlo["path"], june["path"]) == (f"./{CARLO}", "-")
     assert [one["speaker"] for one in carlo["candidates"]] == ["Carlo", "June"]
     assert june["candidates"][0]["speaker"] == "June" and june["candidates"][0]["llr"] > 0

@@ -11,7 +11,6 @@ import pytest
 import typer.core
 
 from samevoice.cli import main
-from samevoice.models import embedding
 
 
 def test_wildcards_are_expanded_on_windows(examples, tmp_path, monkeypatch):
@@ -25,7 +24,7 @@ def test_wildcards_are_expanded_on_windows(examples, tmp_path, monkeypatch):
 
 
 def test_no_memory_is_one_line(samevoice, tmp_path, monkeypatch):
-    monkeypatch.setattr(embedding, "embed", lambda *_, **__: np.empty(2**60, np.uint8))
+    monkeypatch.setattr("samevoice.embed", lambda *_, **__: np.empty(2**60, np.uint8))
     printed = samevoice("embed", "a.wav", "--model", "builtin", "--output", tmp_path / "x.npz")
     assert printed.status == 1
     assert printed.err.startswith("error: out of memory (Unable to allocate")
@@ -35,7 +34,7 @@ def test_a_library_that_cannot_be_mapped_is_one_line(samevoice, tmp_path, monkey
     def short_of_address_space(*_, **__):
         raise ImportError("libxcb.so: failed to map segment from shared object")
 
-    monkeypatch.setattr(embedding, "embed", short_of_address_space)
+    monkeypatch.setattr("samevoice.embed", short_of_address_space)
     printed = samevoice("embed", "a.wav", "--model", "builtin", "--output", tmp_path / "x.npz")
     assert printed.status == 1
     assert "libxcb.so: failed to map segment from shared object); is memory short" in printed.err

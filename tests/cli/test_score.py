@@ -12,7 +12,7 @@ from samevoice.audio.channels import degrade
 from samevoice.corpus.manifests import read_manifest
 from samevoice.corpus.recording import Recording
 from samevoice.evaluation import metrics
-from samevoice.models.ready import load_model
+from samevoice.models.loading import load_model
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +38,8 @@ def one_by_one(model, groups, tests):
     """Each trial as a gallery of one would score it."""
     scores = []
     for group, test in zip(groups, tests, strict=True):
-        roster = model.roster([model.voiceprint([(one, None) for one in group])])
-        scores.append(model.score([test], roster, normalise=False).item())
+        batch = model.batch([model.voiceprint([(one, None) for one in group])])
+        scores.append(model.score([test], batch, normalise=False).item())
     return pytest.approx(scores, abs=5e-3)
 
 

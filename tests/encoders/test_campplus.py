@@ -11,14 +11,17 @@ import soundfile
 from samevoice import parallel
 from samevoice.audio import read_speech
 from samevoice.audio.channels import CONDITIONS, degrade
-from samevoice.encoders import open_encoder
 from samevoice.encoders.campplus import checkpoint
 from samevoice.encoders.campplus.store import StoredGraph
+from samevoice.encoders.pretrained import PRETRAINED, open_encoder
 from samevoice.errors import ModelError
 
 
 def cosine(one, other):
     return np.dot(one, other) / np.linalg.norm(one) / np.linalg.norm(other)
+
+
+DOWNLOAD = PRETRAINED["campplus"].download
 
 
 @pytest.fixture
@@ -76,13 +79,13 @@ def test_results_do_not_depend_on_company_or_threads(default, voice):
 
 def test_a_batch_for_a_gpu_gives_what_its_windows_give_alone(exact, voice):
     windows = voice.reshape(3, -1)
-    for window, embedding, summary in zip(windows, *exact.encode_batch(windows), strict=True):
+    for window, embedding, summary, _ in zip(windows, *exact.encode_batch(windows), strict=True):
         np.testing.assert_allclose(embedding, exact.encode(window).embedding, atol=1e-4)
         np.testing.assert_allclose(summary, exact.encode(window).summary, atol=1e-4)
 
 
 def test_identity_is_that_of_the_weights(exact, default):
-    assert exact.identity == default.identity == checkpoint.SHA256
+    assert exact.identity == default.identity == DOWNLOAD.sha256
     assert len(pickle.dumps(default)) < 1000
 
 
@@ -98,7 +101,7 @@ def test_not_installed_says_what_to_do():
 
 def test_another_file_in_its_place_is_never_parsed(tmp_path, monkeypatch, voice):
     monkeypatch.setenv("SAMEVOICE_MODELS", str(tmp_path))
-    (tmp_path / checkpoint.FILE_NAME).write_bytes(b"something else")
+    (tmp_path / DOWNLOAD.path.name).write_bytes(b"something else")
     with pytest.raises(ModelError, match="not the CAM"):
         open_encoder("campplus").encode(voice)
 
@@ -123,7 +126,7 @@ def counted(tmp_path, monkeypatch):
     monkeypatch.setenv("SAMEVOICE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(StoredGraph, "_build", lambda graph: builds.append(graph) or graph.precision.encode())
     (tmp_path / "models").mkdir()
-    return StoredGraph(tmp_path / "models" / checkpoint.FILE_NAME, "int8"), builds
+    return StoredGraph(DOWNLOAD, tmp_path / "models" / DOWNLOAD.path.name, "int8"), builds
 
 
 def test_a_graph_is_built_once_and_again_if_damaged(counted, tmp_path):

@@ -14,13 +14,14 @@ from samevoice.errors import ListError
 from samevoice.evaluation import experiment, metrics
 from samevoice.evaluation.bootstrap import Bootstrap
 from samevoice.evaluation.experiment import evaluate
-from samevoice.evaluation.leaks import Heard
+from samevoice.evaluation.leaks import AudioIndex
 from samevoice.evaluation.measures import Measurer
 from samevoice.evaluation.plan import Plan, make_plan
 from samevoice.evaluation.protocol import Protocol, Split
-from samevoice.evaluation.scoring import NOBODY, Scored
+from samevoice.evaluation.scoring import Scored
+from samevoice.models.decision import NOBODY
+from samevoice.models.loading import load_model
 from samevoice.models.model import Model
-from samevoice.models.ready import load_model
 from samevoice.systems.base import System
 
 QUICK = Protocol(enrol_seconds=6, token_seconds=2, resamples=50)
@@ -105,9 +106,9 @@ def test_scores_are_those_of_the_model(corpus):
     tests = [model.represent(one.speech()) for one in found.plan.tests]
     (scored,) = found.scored["builtin"]
     assert len(tests) == sum(one.role == "test" for one in corpus)
-    assert scored.scores == pytest.approx(model.score(tests, model.roster(voiceprints)), abs=1e-2)
+    assert scored.scores == pytest.approx(model.score(tests, model.batch(voiceprints)), abs=1e-2)
     for half in (0, 1):
-        scores = model.score(tests, model.roster(voiceprints[half::2]))
+        scores = model.score(tests, model.batch(voiceprints[half::2]))
         named = np.where(
             scores.max(axis=1) >= model.threshold(scores.shape[1]), 2 * scores.argmax(axis=1) + half, NOBODY
         )
@@ -153,7 +154,7 @@ def test_without_a_background_no_test_audio_is_trained_on(corpus, monkeypatch):
     )
     one_file_each = [replace(one, role=None) for one in corpus if one.path.stem.endswith("enrol1")]
     found = evaluate(one_file_each, ["gmm"], protocol=replace(QUICK, enrol_seconds=3))
-    heard = Heard(trained_on)
+    heard = AudioIndex(trained_on)
     assert not any(
         heard.overlapping(clip.as_recording()) for token in found.plan.tests for clip in token.clips
     )

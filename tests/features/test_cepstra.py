@@ -7,9 +7,9 @@ import soundfile
 from scipy.signal import savgol_filter
 
 from samevoice.audio import Speech, read_speech
+from samevoice.background.features import features_of
 from samevoice.corpus.recording import Recording
 from samevoice.errors import AudioError, ModelError
-from samevoice.features.cached import features_of
 from samevoice.features.cepstra import KINDS, extract
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import linalg, signal
 
+from samevoice.audio.spectrum import FFT_SIZE, WIDTH, WINDOWS, framed, power_of, spectra, windowed
 from samevoice.features import prediction
-from samevoice.features.spectrum import FFT_SIZE, WIDTH, WINDOWS, framed, power_of, spectra, windowed
 
 RATE = 16_000
 

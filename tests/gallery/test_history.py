@@ -48,7 +48,7 @@ def test_random_histories_match_a_dictionary(seed, connect, location, shelf, kin
             voiceprint = model.voiceprint(
                 [(model.represent(voice(who, take), enrolling=True), None) for take in takes]
             )
-            direct[who] = model.score([probe], model.roster([voiceprint]))[0, 0]
+            direct[who] = model.score([probe], model.batch([voiceprint]))[0, 0]
         found = reader.identify(voice(name, 9), top=None)
         assert {one.speaker: one.llr for one in found.candidates} == pytest.approx(direct, abs=1e-4)
         assert found.speaker == (name if name in expected else None)

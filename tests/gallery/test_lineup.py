@@ -53,9 +53,9 @@ def test_the_top_few_are_the_start_of_the_whole_ranking(gallery):
 
 def test_ranking_a_large_gallery_agrees_with_sorting(shelf):
     model, vectors = shelf["tiny"], np.random.default_rng(0).normal(size=(20_000, 160)).astype(np.float32)
-    roster = model.roster([Voiceprint({"vector": vector}, 2, 8000) for vector in vectors])
+    batch = model.batch([Voiceprint({"vector": vector}, 2, 8000) for vector in vectors])
     lineup, probe = (
-        Lineup(model, [f"{row:05}" for row in range(len(vectors))], roster),
+        Lineup(model, [f"{row:05}" for row in range(len(vectors))], batch),
         model.represent(voice("a")),
     )
     expected = np.argsort(vectors @ probe.arrays["embedding"])[::-1]

@@ -9,7 +9,13 @@ from samevoice.learning.cohort import Cohorts, impostor_shift
 def quality(seconds, bandwidth=8000.0, languages=None, cohort=""):
     count = len(seconds)
     languages = np.zeros((count, 0)) if languages is None else languages
-    return Quality(np.array(seconds, float), np.full(count, bandwidth), languages, np.full(count, cohort))
+    return Quality(
+        np.array(seconds, float),
+        np.full(count, bandwidth),
+        languages,
+        np.zeros(count),
+        np.full(count, cohort),
+    )
 
 
 def planted(separation, seconds, rng, speakers=40, tests=1200, kind=0):

@@ -7,9 +7,9 @@ import pytest
 from scipy.linalg import subspace_angles
 from scipy.stats import multivariate_normal
 
+from samevoice.background.statistics import Labelled
 from samevoice.errors import ModelError
-from samevoice.learning.factor_training import Labelled
-from samevoice.learning.factors import Diagonal, Items, Subspace
+from samevoice.learning.factors import BaumWelchStats, Diagonal, Subspace
 from samevoice.learning.joint_factors import JointFactors, Ranks
 
 SHAPE = (12, 5)
@@ -19,7 +19,7 @@ RANKS = Ranks(voices=4, channels=3, languages=2)
 def observed(rng, offsets, frames=30):
     counts = rng.gamma(3, frames / 3, (len(offsets), SHAPE[0], 1))
     sums = counts * offsets + np.sqrt(counts) * rng.standard_normal(offsets.shape)
-    return Items(counts[:, :, 0].astype(np.float32), sums.astype(np.float32))
+    return BaumWelchStats(counts[:, :, 0].astype(np.float32), sums.astype(np.float32))
 
 
 def drawn(rng, subspace, count):
@@ -89,9 +89,9 @@ def test_posterior_and_likelihood_are_those_of_the_joint_gaussian(rng, diagonal)
 def test_em_never_lowers_its_objective(batches, start):
     model, objectives = start, []
     for _ in range(12):
-        moments = model.moments(batches[0].load().items) + model.moments(batches[1].load().items)
+        moments = model.moments(batches[0].load().stats) + model.moments(batches[1].load().stats)
         model = model.maximised(moments)
-        objectives.append(moments.log_likelihood / moments.items)
+        objectives.append(moments.log_likelihood / moments.count)
     assert np.diff(objectives).min() > -1e-4  # float32
     assert objectives[-1] > objectives[0] + 10
 

@@ -6,10 +6,10 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 from sklearn.mixture import GaussianMixture
 
+from samevoice.background.features import features_of
+from samevoice.background.ubm import background_mixture, in_languages
 from samevoice.corpus.manifests import read_manifest
 from samevoice.errors import ModelError
-from samevoice.features.cached import features_of
-from samevoice.learning.background import background_mixture, in_languages
 from samevoice.learning.mixture import Bank, Mixture
 from samevoice.learning.mixture_training import fit_mixture, improving, maximised, seeded
 from samevoice.learning.shortlist import exponents, mean_log_ratios, shortlist

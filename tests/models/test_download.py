@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 
 from samevoice.cli import models
-from samevoice.encoders.campplus import checkpoint
 from samevoice.encoders.campplus.store import StoredGraph
-from samevoice.models.download import is_installed
+from samevoice.encoders.pretrained import PRETRAINED, Download
 
 CONTENT = np.random.default_rng(0).bytes(600_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -39,8 +38,8 @@ def hub(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("SAMEVOICE_MODELS", str(tmp_path / "models"))
-        for name, value in {"URL": f"{server.url}/good", "SIZE": len(CONTENT), "SHA256": SHA256}.items():
-            monkeypatch.setattr(checkpoint, name, value)
+        download = Download(f"{server.url}/good", len(CONTENT), SHA256)
+        monkeypatch.setitem(PRETRAINED, "campplus", PRETRAINED["campplus"]._replace(download=download))
         monkeypatch.setattr(StoredGraph, "_build", lambda _: b"graph")
         yield server
         server.shutdown()
@@ -54,7 +53,7 @@ def installed(samevoice):
 def test_pull_installs_once(samevoice, hub, tmp_path):
     assert installed(samevoice) == {"builtin"}
     assert samevoice("models", "pull", "campplus", "--url", f"{hub.url}/moved").status == 0
-    assert checkpoint.checkpoint_path().read_bytes() == CONTENT
+    assert PRETRAINED["campplus"].download.path.read_bytes() == CONTENT
     assert installed(samevoice) == {"builtin", "campplus"}
     assert len(list(tmp_path.rglob("*.graph"))) == 2
     assert samevoice("models", "pull", "campplus").status == 0
@@ -73,14 +72,14 @@ def test_a_bad_download_installs_nothing(samevoice, hub, tmp_path, path, cause):
 
 def test_pull_replaces_a_damaged_copy(samevoice, tmp_path):
     (tmp_path / "models").mkdir()
-    checkpoint.checkpoint_path().write_bytes(CONTENT[:-1])
+    PRETRAINED["campplus"].download.path.write_bytes(CONTENT[:-1])
     assert samevoice("models", "pull", "campplus").status == 0
-    assert checkpoint.checkpoint_path().read_bytes() == CONTENT
+    assert PRETRAINED["campplus"].download.path.read_bytes() == CONTENT
 
 
 def test_a_file_placed_by_hand_counts(hub, tmp_path, capsys):
     (tmp_path / "models").mkdir()
-    checkpoint.checkpoint_path().write_bytes(CONTENT)
+    PRETRAINED["campplus"].download.path.write_bytes(CONTENT)
     assert (models.choose_model(None), models.choose_model("builtin")) == ("campplus", "builtin")
     assert not hub.asked and not capsys.readouterr().err
 
@@ -98,7 +97,7 @@ def test_a_terminal_is_offered_the_download(monkeypatch, agrees, chosen):
         monkeypatch.setattr(stream, "isatty", lambda: True)
     monkeypatch.setattr(models, "confirm", lambda *_, **__: agrees)
     assert models.choose_model(None) == chosen
-    assert is_installed("campplus") == agrees
+    assert PRETRAINED["campplus"].installed == agrees
 
 
 # Each child kills itself at its nth call or return. Most points lie near the end, where the file is written.

@@ -6,7 +6,7 @@ from samevoice import Gallery, load_model
 from samevoice.errors import ModelError
 from samevoice.models.model import Model
 from samevoice.models.store import save_model
-from samevoice.systems.fused import Fused
+from samevoice.systems.score_fusion import ScoreFusion
 
 
 def test_a_loaded_model_moves_to_the_device(tmp_path, monkeypatch):
@@ -15,7 +15,7 @@ def test_a_loaded_model_moves_to_the_device(tmp_path, monkeypatch):
     moved = load_model(model, device="cuda")
     assert (model.system.encoder.device, moved.system.encoder.device) == ("cpu", "cuda")
     assert load_model(moved) is moved
-    fusion = Model("fusion", Fused.of([load_model("builtin").system, model.system]), None)
+    fusion = Model("fusion", ScoreFusion.of([load_model("builtin").system, model.system]), None)
     assert load_model(fusion, device="cuda").system.parts[1].encoder.device == "cuda"
     with pytest.raises(ModelError, match="builtin: only neural models run on cuda"):
         load_model(load_model("builtin"), device="cuda")
@@ -23,7 +23,7 @@ def test_a_loaded_model_moves_to_the_device(tmp_path, monkeypatch):
 
 def test_precision_reaches_a_part_of_a_fusion_and_survives_a_gallery(with_campplus, examples, tmp_path):
     parts = [load_model(name).system for name in ("builtin", "campplus")]
-    save_model(Model("fusion", Fused.of(parts), None), tmp_path / "fusion")
+    save_model(Model("fusion", ScoreFusion.of(parts), None), tmp_path / "fusion")
     model = load_model(tmp_path / "fusion", precision="float32")
     assert model.system.parts[1].encoder.precision == "float32"
     with Gallery(tmp_path / "voices.db", model) as gallery:

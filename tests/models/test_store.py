@@ -6,7 +6,7 @@ import pytest
 
 from samevoice import load_model
 from samevoice.errors import ModelError
-from samevoice.models.ready import PARAMETERS
+from samevoice.files import PARAMETERS
 from samevoice.models.store import save_model
 
 
@@ -18,7 +18,7 @@ def folder(tmp_path):
 def test_a_saved_model_scores_as_it_did(examples, tmp_path):
     def score(model):
         one, other = (model.represent(examples / f"carlo/it-test{number}.opus") for number in (1, 2))
-        return model.score([one], model.roster([model.voiceprint([(other, "it")])]))
+        return model.score([one], model.batch([model.voiceprint([(other, "it")])]))
 
     original = load_model("builtin")
     save_model(original, tmp_path / "copy")

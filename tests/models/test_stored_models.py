@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from recipes.stored_models import trial_scores
 from samevoice import load_model
 from samevoice.systems import SYSTEMS
 
-STORED = sorted((Path(__file__).parent / "stored").glob("*/*"))
+FOLDER = Path(__file__).parent / "stored"
+STORED = sorted(FOLDER.glob("*/*"))
 
 
 def test_every_system_has_a_stored_model():
@@ -16,11 +18,20 @@ def test_every_system_has_a_stored_model():
 
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
-def test_a_stored_model_scores_as_it_did(folder, examples, request):
+def test_a_stored_model_scores_as_it_did(folder, request):
+    """If a change is meant, raise the system's `revision`, and add its new scores to trial.json."""
     if folder.name == "embedding":
         request.getfixturevalue("with_campplus")
     model, trial = load_model(folder, precision="float32"), json.loads((folder / "trial.json").read_text())
-    heard = [model.represent(examples / name, enrolling=True) for name in trial["enrol"]]
-    roster = model.roster([model.voiceprint([(one, None)]) for one in heard])
-    scores = model.score([model.represent(examples / trial["test"])], roster)[0]
-    assert scores.tolist() == pytest.approx(trial["scores"], abs=0.03)
+    revisions = [one.revision for one in model.system.subsystems()]
+    key = "scores" if set(revisions) == {1} else f"scores at {revisions}"
+    assert trial_scores(model) == pytest.approx(trial[key], abs=0.003)
+
+
+def test_a_revision_of_any_part_changes_the_fingerprint(monkeypatch):
+    before = load_model(FOLDER / "format-1/gmm-ubm+ivector")
+    fingerprint = before.fingerprint
+    monkeypatch.setattr(type(before.system.parts[1]), "revision", 2)
+    after = load_model(FOLDER / "format-1/gmm-ubm+ivector")
+    assert after.fingerprint != fingerprint
+    assert after.has_parameters_of(fingerprint)

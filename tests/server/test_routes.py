@@ -191,7 +191,7 @@ def test_openapi_describes_every_route_and_its_token(client):
     assert closed == {
         *(f"{method} /v1/speakers" for method in ("get", "post", "delete")),
         "delete /v1/speakers/{speaker}",
-        *(f"post /v1/{route}" for route in ("identify", "verify", "timeline")),
+        *(f"post /v1/{route}" for route in ("identify", "verify", "timeline", "speech")),
     }
     assert "get" in paths["/health"]
     assert list(paths["/v1/speakers"]["post"]["requestBody"]["content"]) == ["multipart/form-data"]

@@ -13,10 +13,9 @@ from sklearn.mixture import GaussianMixture
 from samevoice.audio.speech import to_pcm
 from samevoice.language.phones import STRENGTHS, PhoneAnalyser
 from samevoice.systems.base import Enrolled, Options
-from samevoice.systems.fusion import Fusion
-from samevoice.systems.gmm import Gmm
+from samevoice.systems.gmm import Gmm, Multistyle
+from samevoice.systems.language_fusion import LanguageFusion
 from samevoice.systems.lid_norm import LidNorm
-from samevoice.systems.multistyle import Multistyle
 from samevoice.systems.pr_norm import PrNorm
 
 NAMES = ["gmm", "multistyle", "fusion", "lid-norm", "pr-norm"]
@@ -28,7 +27,8 @@ BOTH = ("eo", "ia")
 def systems(tmp_path_factory):
     folder = tmp_path_factory.getbasetemp()
     trained = {
-        one.name: one.train(toy.background(folder), Options()) for one in (Gmm, Multistyle, Fusion, LidNorm)
+        one.name: one.train(toy.background(folder), Options())
+        for one in (Gmm, Multistyle, LanguageFusion, LidNorm)
     }
     fusion = replace(trained["fusion"], strengths=STRENGTHS)
     return trained | {"pr-norm": PrNorm(**vars(fusion), analyser=PhoneAnalyser(toy.recognisers(folder)))}

@@ -9,8 +9,8 @@ import pytest
 from samevoice.audio.channels import degrade
 from samevoice.corpus.manifests import read_manifest
 from samevoice.errors import ModelError
+from samevoice.models.loading import load_model
 from samevoice.models.model import Model
-from samevoice.models.ready import load_model
 from samevoice.models.store import save_model
 from samevoice.systems import system_class
 from samevoice.systems.base import Enrolled, Options
@@ -108,7 +108,7 @@ def test_builtin_ranks_the_example_voices_in_any_language(corpus, background, co
     ]
     tests = [one for one in corpus if one.role == "test"]
     heard = [model.represent(degrade(one.speech(), condition)) for one in tests]
-    ratios = model.score(heard, model.roster([model.voiceprint(one) for one in enrolled]))
+    ratios = model.score(heard, model.batch([model.voiceprint(one) for one in enrolled]))
     assert [names[best] for best in ratios.argmax(axis=1)] == [one.speaker for one in tests]
     assert np.sort(ratios)[:, -2].max() < model.threshold(len(names))
 
@@ -119,5 +119,5 @@ def test_a_telephone_call_does_not_spoil_a_builtin_voiceprint(voices):
         Enrolled(system.represent(one), None) for one in (enrolment, degrade(enrolment, "telephone"))
     )
     stack = system.stack([system.voiceprint(one) for one in ([clean], [clean, call], [call])])
-    alone, both, on_a_line = system.score([system.represent(test)], stack)[0]
-    assert abs(both - alone) < 0.2 * (alone - on_a_line)
+    alone, both, telephone = system.score([system.represent(test)], stack)[0]
+    assert abs(both - alone) < 0.2 * (alone - telephone)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from samevoice.evaluation.metrics import eer
-from samevoice.systems.fused import Fused
+from samevoice.systems.score_fusion import ScoreFusion
 
 SPEAKERS = 30
 
@@ -41,7 +41,7 @@ def trials(seed, count=1200):
 
 @pytest.fixture(scope="module")
 def fused():
-    return Fused.of([Planted(), Planted()]).tuned(*trials(0))
+    return ScoreFusion.of([Planted(), Planted()]).tuned(*trials(0))
 
 
 def test_each_band_gets_its_own_shares(fused):

@@ -1,6 +1,5 @@
 """Refits a model's back end, and checks by cross-validation that the result is better."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,16 +7,14 @@ import numpy as np
 
 from samevoice.adaptation.clustering import with_speakers
 from samevoice.arrays import Array
-from samevoice.corpus.recording import Recording
+from samevoice.corpus.manifests import Corpus, recordings_of
 from samevoice.errors import ModelError
 from samevoice.evaluation.metrics import cllr, eer
 from samevoice.learning.calibration import Calibration, Trials
-from samevoice.learning.whitening import Whitening
 from samevoice.models.development import Development, Sample, develop
 from samevoice.models.identifier import fit_identifier
+from samevoice.models.loading import ModelLike, load_model
 from samevoice.models.model import Model
-from samevoice.models.ready import ModelLike, load_model
-from samevoice.systems.embedding import Embedding
 
 MIN_SPEAKERS = 6
 _FOLDS = 3
@@ -45,9 +42,9 @@ class Adaptation:
     inferred: bool  # whether the speakers, and so the figures, come from clustering
 
 
-def adapt(recordings: Sequence[Recording], model: ModelLike = None) -> Adaptation:
+def adapt(recordings: Corpus, model: ModelLike = None) -> Adaptation:
     """Fit to recordings that name their speakers, or else that each hold one voice."""
-    base = load_model(model)
+    base, recordings = load_model(model), recordings_of(recordings, need_speaker=False)
     inferred = any(one.speaker is None for one in recordings)
     if inferred:
         if any(one.speaker is not None for one in recordings):
@@ -93,15 +90,13 @@ def _attempt(base: Model, folds: list[Development], refit: bool) -> tuple[Model,
 
 
 def _refitted(base: Model, samples: list[Sample]) -> Model:
-    system = base.system
-    if isinstance(system, Embedding):
-        vectors = np.array([sample.representation.arrays["embedding"] for sample in samples])
-        start = system.whitening or Whitening.identity(vectors.shape[1])
-        system = replace(system, whitening=start.adapted(vectors, [sample.speaker for sample in samples]))
+    system = base.system.adapted(
+        [one.representation.arrays for one in samples], [one.speaker for one in samples]
+    )
     known = set(base.identifier.classes) if base.identifier else set()
     if {sample.language for sample in samples if sample.language} <= known:
         return replace(base, system=system)
-    return replace(base, system=system, identifier=fit_identifier(samples) or base.identifier)
+    return replace(base, system=system, identifier=fit_identifier(system, samples) or base.identifier)
 
 
 def _scores(calibration: Calibration | None, trials: Trials) -> Array:

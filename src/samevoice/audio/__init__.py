@@ -1,6 +1,7 @@
 """Decode, resample and find speech."""
 
 from samevoice.audio.decode import decode
+from samevoice.audio.detection import SpeechDetector
 from samevoice.audio.gateway import AudioLike, as_audio, read_speech, stream_speech
 from samevoice.audio.recordings import expand
 from samevoice.audio.source import Audio, Source
@@ -13,6 +14,7 @@ __all__ = [
     "AudioLike",
     "Source",
     "Speech",
+    "SpeechDetector",
     "as_audio",
     "decode",
     "expand",

@@ -89,8 +89,8 @@ def _room(samples: Array, rng: Generator) -> Array:
     echoes = rng.standard_normal(len(time)) * 10 ** (-3 * time / reverberation_seconds) * (time > 0.003)
     echoes *= 10 ** (-direct_db / 20) / np.linalg.norm(echoes)
     echoes[0] = 1
-    heard = _filtered(samples, RATE, lambda hertz: np.fft.rfft(echoes, 2 * len(hertz) - 2))
-    return _with_noise(heard, rng, snr_db=rng.uniform(18, 40), slope=rng.uniform(0.5, 2))
+    received = _filtered(samples, RATE, lambda hertz: np.fft.rfft(echoes, 2 * len(hertz) - 2))
+    return _with_noise(received, rng, snr_db=rng.uniform(18, 40), slope=rng.uniform(0.5, 2))
 
 
 def _noise(samples: Array, rng: Generator) -> Array:
@@ -149,5 +149,5 @@ def _coded(samples: Array, rate: int, codec: str, bit_rate: int) -> Array:
         decoder.options = {"bits_per_coded_sample": str(bit_rate // rate)}
     frames = [frame for packet in packets for frame in decoder.decode(packet)]
     decoded = np.concatenate([frame.to_ndarray()[0] for frame in frames]).astype(np.float32)
-    heard: Array = soxr.resample(decoded, frames[0].sample_rate, rate)
-    return heard
+    received: Array = soxr.resample(decoded, frames[0].sample_rate, rate)
+    return received

@@ -1,7 +1,7 @@
 """Turns any source of audio into blocks of 16 kHz mono samples."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 import numpy as np
@@ -15,13 +15,23 @@ from samevoice.audio.speech import RATE
 from samevoice.errors import AudioError
 
 
-def decode(audio: Audio) -> Iterator[Array]:
-    """Yield float32 blocks at 16 kHz. Memory does not depend on the recording's length."""
+def decode(audio: Audio, watch: Callable[[Array, int], None] | None = None) -> Iterator[Array]:
+    """Yield float32 blocks at 16 kHz. Memory does not depend on the recording's length.
+
+    `watch` is shown the samples, with their rate, before their channels are mixed.
+    """
     if not 0 <= audio.start < (math.inf if audio.end is None else audio.end):
         raise AudioError(audio.name, f"the time range {audio.start} to {audio.end} s is not valid")
     chunks = _array_chunks(audio) if holds_samples(audio.source) else file_chunks(audio)
+
+    def mixed(chunk: Chunk) -> Array:
+        mono = _to_mono(audio, chunk[0])
+        if watch:
+            watch(*chunk)
+        return mono
+
     for rate, same_rate in groupby(_in_range(audio, chunks), key=lambda chunk: chunk[1]):
-        mono = (_to_mono(audio, samples) for samples, _ in same_rate)
+        mono = map(mixed, same_rate)
         yield from mono if rate == RATE else _resampled(mono, rate)
 
 

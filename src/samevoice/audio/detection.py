@@ -1,87 +1,77 @@
-"""Finds the speech in a block of samples.
+"""Speech detection on samples as they arrive."""
 
-Sound that rises above the block's noise floor is gathered into stretches. A stretch is a voice if its
-spectrum keeps changing shape, which hum and hiss do not, and is neither a few pure tones nor held notes.
-"""
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from samevoice.arrays import Array
+from samevoice.audio import activity
+from samevoice.audio.activity import STEP
+from samevoice.audio.masks import closed, dilated
+from samevoice.audio.spectrum import OVERHANG
 from samevoice.audio.speech import FRAME
 
-_STEP = 2 * FRAME
-_WINDOW = np.hanning(512).astype(np.float32)
-_BINS = slice(3, 123)  # 90 to 3,840 Hz: what a telephone also carries
-_BAND_STARTS = np.array([0, 5, 10, 16, 22, 30, 39, 49, 60, 73, 87, 103])
+# Raise it whenever the decisions change: galleries then pass their speech through the detector again.
+REVISION = 1
 
-_RISE_DB = 4.5  # mean rise over the noise floor, across bands
-_RANGE_DB = 45  # below the loudest sound
-_SILENCE = 1e-12
-_HANGOVER_STEPS = 3
-_MARGIN_STEPS = 15  # kept on both sides of speech, so pauses of up to twice this stay whole
-_MIN_SHAPE_CHANGE_DB = 1.5
-_MAX_TONAL_SHARE = 0.7
-_MAX_HELD_SHARE = 0.3
+# Log odds. A step is speech if it may be, and is near one that surely is: music and noise seldom are.
+_POSSIBLE, _SURE = -0.5, 3.5
+_FAINT_COST = 5  # in log odds for each unit of faintness
+_OVERLAP = -0.5
+_SURE_AHEAD, _SURE_BACK = 4, 25  # steps
+_PAUSE_STEPS = 3  # the longest that still counts as speech
+_STEPS_AHEAD = activity.STEPS_AHEAD + _SURE_AHEAD + _PAUSE_STEPS
+_STEPS_BACK = activity.STEPS_BACK + _SURE_BACK + _PAUSE_STEPS
 
 
-def find_speech(samples: Array) -> tuple[Array, Array]:
-    """Two masks over 10 ms frames: those that are speech, and those to keep (speech with its margins)."""
-    frames = len(samples) // FRAME
-    if len(samples) < len(_WINDOW):
-        return np.zeros(frames, bool), np.zeros(frames, bool)
-    power = _power_spectra(samples)
-    bands = 10 * np.log10(np.add.reduceat(power, _BAND_STARTS, axis=1) + _SILENCE)
-    loud = _above_noise(bands, power.sum(axis=1))
-    for first, last in runs(_widen(loud, _MARGIN_STEPS)):
-        steps = first + np.flatnonzero(loud[first:last])
-        if not _is_voice(power[steps], bands[steps]):
-            loud[steps] = False
-    speech, kept = (_widen(loud, steps).repeat(2)[:frames] for steps in (_HANGOVER_STEPS, _MARGIN_STEPS))
-    return speech, kept
+class Activity(NamedTuple):
+    """Masks over frames of 10 ms."""
+
+    speech: Array
+    overlap: Array  # two or more people at once
 
 
-def runs(mask: Array) -> list[tuple[int, int]]:
-    """The start and end of each run of true values."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
+class SpeechDetector:
+    """Follows one stream of 16 kHz samples, under a second behind it, however they are chunked."""
+
+    def __init__(self) -> None:
+        self._samples = np.zeros(0, np.float32)  # those not yet in the energies, and their overhang
+        self._energies = np.zeros((0, 80), np.float32)
+        self._decided = 0  # steps at the start of the energies that are kept only as context
+        self._owed = 0  # samples without a decision
+
+    def feed(self, samples: Array, *, last: bool = False) -> Activity:
+        """The frames that can now be decided, after those of the call before. `last` decides them all."""
+        self._owed += len(samples)
+        self._extend(np.asarray(samples, np.float32), last)
+        first, end = self._decided, len(self._energies) // STEP - (0 if last else _STEPS_AHEAD)
+        if end <= first:
+            return Activity(np.zeros(0, bool), np.zeros(0, bool))
+        masks = decisions(activity.log_odds(self._energies), activity.faintness(self._energies))
+        speech, overlap = (mask[first:end].repeat(STEP)[: self._owed // FRAME] for mask in masks)
+        self._owed -= len(speech) * FRAME
+        self._decided = min(end, _STEPS_BACK)
+        self._energies = self._energies[(end - self._decided) * STEP :]
+        return Activity(speech, overlap)
+
+    def _extend(self, samples: Array, last: bool) -> None:
+        held = np.concatenate(
+            [self._samples if len(self._samples) else samples[:1].repeat(OVERHANG), samples]
+        )
+        if last:
+            held = np.concatenate(
+                [held, held[-1:].repeat(OVERHANG + (OVERHANG - len(held)) % (STEP * FRAME))]
+            )
+        whole = max(0, len(held) - 2 * OVERHANG) // (STEP * FRAME) * (STEP * FRAME)
+        if whole:
+            self._energies = np.concatenate(
+                [self._energies, activity.filterbank(held[: whole + 2 * OVERHANG])]
+            )
+        self._samples = held[whole:]
 
 
-def _power_spectra(samples: Array) -> Array:
-    padded = np.pad(samples, ((len(_WINDOW) - _STEP) // 2, len(_WINDOW)), mode="reflect")
-    padded -= samples.mean()
-    windows = sliding_window_view(padded, len(_WINDOW))[: len(samples) : _STEP]
-    # NumPy stays in single precision, which is several times quicker, only when it scales the result.
-    spectra = np.fft.rfft(windows * _WINDOW, norm="ortho")[:, _BINS]
-    power: Array = spectra.real**2 + spectra.imag**2
-    return power
-
-
-def _above_noise(bands: Array, energy: Array) -> Array:
-    ranked = np.sort(energy)
-    audible = energy > max(ranked[-1 - len(ranked) // 200] * 10 ** (-_RANGE_DB / 10), _SILENCE * 1e4)
-    floor = np.sort(bands, axis=0)[len(bands) // 10]
-    loud: Array = audible & (np.maximum(bands - floor, 0).mean(axis=1) > _RISE_DB)
-    return loud
-
-
-def _is_voice(power: Array, bands: Array) -> bool:
-    if len(power) < 5:
-        return False
-    # Bands far below the strongest hold only leakage and rounding noise.
-    shape = np.maximum(bands - bands.max(axis=1, keepdims=True), -50)
-    shape = (shape[:-2] + shape[1:-1] + shape[2:]) / 3
-    shape -= shape.mean(axis=1, keepdims=True)
-    change = np.abs(shape - np.median(shape, axis=0)).mean()
-
-    share = power / power.sum(axis=1, keepdims=True)
-    tonal = np.sort(share, axis=1)[:, -8:].sum(axis=1) > 0.995
-    held = np.sqrt(share[1:] * share[:-1]).sum(axis=1) > 0.997
-    return bool(
-        change > _MIN_SHAPE_CHANGE_DB and tonal.mean() < _MAX_TONAL_SHARE and held.mean() < _MAX_HELD_SHARE
-    )
-
-
-def _widen(mask: Array, steps: int) -> Array:
-    wide: Array = np.convolve(mask, np.ones(2 * steps + 1))[steps:-steps] > 0
-    return wide
+def decisions(log_odds: Array, faintness: Array) -> tuple[Array, Array]:
+    """(steps, 2) log odds → masks over the steps, of speech and of overlap."""
+    sure = log_odds[:, 0] - _FAINT_COST * faintness > _SURE
+    speech = (log_odds[:, 0] > _POSSIBLE) & dilated(sure, _SURE_AHEAD, _SURE_BACK)
+    return closed(speech, _PAUSE_STEPS), speech & (log_odds[:, 1] > _OVERLAP)

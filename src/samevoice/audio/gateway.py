@@ -6,14 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from samevoice.arrays import Array
+from samevoice.audio.balance import ChannelBalance
 from samevoice.audio.decode import decode
-from samevoice.audio.detection import find_speech, runs
+from samevoice.audio.detection import SpeechDetector
+from samevoice.audio.masks import dilated, runs
 from samevoice.audio.source import Audio, Source
-from samevoice.audio.speech import FRAME, RATE, Speech, to_pcm
+from samevoice.audio.speech import FRAME, FRAME_MARKS, FRAMES_PER_SECOND, RATE, Speech, to_pcm
 from samevoice.errors import AudioError
 
 MIN_SECONDS = 0.5
 _BLOCK = 30 * RATE
+_MARGIN = 15  # frames kept on both sides of speech, so pauses of up to twice this stay whole
 
 AudioLike = Source | Audio | Speech
 
@@ -23,14 +26,14 @@ def read_speech(audio: AudioLike) -> Speech:
     if isinstance(audio, Speech):
         return audio
     audio = as_audio(audio)
-    parts: list[Speech] = []
-    samples = 0
-    for block in _blocks(decode(audio)):
-        parts += [part for _, part in _stretches(block, audio.name)]
-        samples += len(block)
+    parts, duration = [], 0.0
+    for block, kept in _detected(audio):
+        duration += block.duration
+        if kept.any():
+            parts.append(block.only(kept))
     if not parts:
         raise AudioError(audio.name, "no speech found")
-    speech = replace(Speech.join(parts), duration=samples / RATE)
+    speech = replace(Speech.join(parts), duration=duration)
     if speech.seconds < MIN_SECONDS:
         raise AudioError(audio.name, f"only {speech.seconds:.2f} s of speech; {MIN_SECONDS} s is the least")
     return speech
@@ -38,40 +41,54 @@ def read_speech(audio: AudioLike) -> Speech:
 
 def stream_speech(audio: Source | Audio) -> Iterator[tuple[float, Speech]]:
     """Yield each unbroken stretch of speech with its start in the recording, in flat memory."""
-    audio = as_audio(audio)
-    position = audio.start
-    for block in _blocks(decode(audio)):
-        for start, part in _stretches(block, audio.name):
-            yield position + start, part
-        position += len(block) / RATE
+    for block, kept in _detected(as_audio(audio)):
+        for first, last in runs(kept):
+            # Not `cut`, whose views would keep the whole block in memory.
+            part = block.cut(first / FRAMES_PER_SECOND, last / FRAMES_PER_SECOND).only(kept[first:last])
+            yield float(part.marks["time"][0]), part
 
 
 def as_audio(audio: Source | Audio) -> Audio:
     return audio if isinstance(audio, Audio) else Audio(audio)
 
 
-def _stretches(block: Array, name: str) -> Iterator[tuple[float, Speech]]:
-    pcm = to_pcm(_without_offset(block))
-    whole = Speech(pcm, np.zeros(0, bool), len(pcm) / RATE, name)
-    active, kept = find_speech(whole.samples)
-    for first, last in runs(kept):
-        part = pcm[first * FRAME : last * FRAME if last < len(kept) else None]
-        yield first * FRAME / RATE, Speech(part.copy(), active[first:last], len(part) / RATE, name)
+def _detected(audio: Audio) -> Iterator[tuple[Speech, Array]]:
+    """The whole recording in blocks, each with a mask of the frames to keep."""
+    detector, balance = SpeechDetector(), ChannelBalance()
+    samples, overlap = np.zeros(0, np.float32), np.zeros(0, bool)
+    speech, position = np.zeros(_MARGIN, bool), 0  # it starts a margin before the samples
+    for block, last in _blocks(decode(audio, None if audio.channel else balance.watch)):
+        found = detector.feed(block, last=last)
+        samples = np.concatenate([samples, block])
+        speech, overlap = np.concatenate([speech, found.speech]), np.concatenate([overlap, found.overlap])
+        count = len(overlap) - (0 if last else _MARGIN)
+        marks = np.empty(count, FRAME_MARKS)
+        marks["time"] = audio.start + (position + np.arange(count)) / FRAMES_PER_SECOND
+        marks["overlap"], marks["channel"] = overlap[:count], balance.take(count)
+        active, kept = (mask[_MARGIN:][:count] for mask in (speech, dilated(speech, _MARGIN, _MARGIN)))
+        seconds = (len(samples) if last else count * FRAME) / RATE
+        yield Speech(_quantised(samples[: count * FRAME], kept), active, seconds, audio.name, marks), kept
+        samples, speech, overlap = samples[count * FRAME :], speech[count:], overlap[count:]
+        position += count
 
 
-def _without_offset(block: Array) -> Array:
-    """Remove a DC offset large enough to hide how quiet the sound is. A small one does no harm."""
-    offset = block.mean()
-    return block - offset if abs(offset) > 0.01 else block
+def _quantised(samples: Array, kept: Array) -> Array:
+    """The kept frames in 16 bits and the others silent, so that a loud sound elsewhere costs no precision."""
+    pcm = np.zeros((len(kept), FRAME), np.int16)
+    if kept.any():
+        wanted = samples.reshape(-1, FRAME)[kept]
+        # A DC offset large enough to hide how quiet the sound is must go. A small one does no harm.
+        offset = wanted.mean()
+        pcm[kept] = to_pcm(wanted - offset if abs(offset) > 0.01 else wanted)
+    return pcm.ravel()
 
 
-def _blocks(chunks: Iterable[Array]) -> Iterator[Array]:
-    """Regroup samples so that results do not depend on the decoder's chunks, and no block is a scrap."""
+def _blocks(chunks: Iterable[Array]) -> Iterator[tuple[Array, bool]]:
+    """Blocks that do not depend on the decoder's chunks, each with whether it is the last."""
     held = np.zeros(0, np.float32)
     for chunk in chunks:
         held = np.concatenate([held, chunk])
         while len(held) >= _BLOCK * 3 // 2:
-            yield held[:_BLOCK]
+            yield held[:_BLOCK], False
             held = held[_BLOCK:]
-    if len(held):
-        yield held
+    yield held, True

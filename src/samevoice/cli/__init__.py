@@ -3,6 +3,7 @@
 import io
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -16,6 +17,7 @@ COMMANDS = {
     "verify": "identify:verify",
     "compare": "compare:compare",
     "timeline": "timeline:timeline",
+    "speech": "speech:speech",
     "list": "manage:list_speakers",
     "remove": "manage:remove",
     "rebuild": "manage:rebuild",
@@ -32,9 +34,23 @@ COMMANDS = {
 }
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"samevoice {import_module('importlib.metadata').version('samevoice')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Recognise a speaker, in any language they speak."""
+
+
 def build_app(names: list[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Recognise a speaker, in any language they speak.")(lambda: None)
+    app.callback()(_root)
     for name in names:
         module, attribute = COMMANDS[name].split(":")
         command = getattr(import_module(f"{__name__}.{module}"), attribute)

@@ -3,6 +3,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+import samevoice
+from samevoice.cli.models import choose_model
 from samevoice.cli.options import Device, Json, ModelOption, Scheduler
 from samevoice.cli.terminal import notice, print_json, print_line, print_table, report_error
 
@@ -16,17 +18,11 @@ def adapt(
     json: Json = False,
 ) -> None:
     """Fit a model to your own recordings, and save it unless it is worse."""
-    from samevoice.adaptation import fitting
-    from samevoice.cli.models import choose_model
-    from samevoice.cluster import connected
-    from samevoice.corpus.manifests import read_manifest
-    from samevoice.models.ready import load_model
-    from samevoice.models.store import check_vacant, save_model
+    from samevoice.models.store import check_vacant
 
     check_vacant(output)
-    recordings = read_manifest(manifest, need_speaker=False)
-    with connected(scheduler):
-        result = fitting.adapt(recordings, load_model(choose_model(model), device=device))
+    with samevoice.connected(scheduler):
+        result = samevoice.adapt(manifest, samevoice.load_model(choose_model(model), device=device))
     figures = {"before": result.before, "after": result.after}
     if json:
         counts = {"speakers": result.speakers, "inferred": result.inferred, "saved": bool(result.model)}
@@ -43,6 +39,6 @@ def adapt(
     if result.model is None:
         report_error("adapting made the model worse on these recordings, so nothing was saved")
         raise Exit(1)
-    save_model(result.model, output)
+    samevoice.save_model(result.model, output)
     if not json:
         print_line(f"Saved the adapted model in {output}")

@@ -3,8 +3,10 @@ from typing import Annotated
 
 from typer import Argument
 
+import samevoice
+from samevoice.cli.models import choose_model
 from samevoice.cli.options import Device, FalseAccept, Json, ModelOption, Precision, Reading, reads_audio
-from samevoice.cli.terminal import print_json, print_line
+from samevoice.cli.terminal import notice, print_json, print_line
 
 File = Annotated[str, Argument(metavar="FILE", help="A recording; - reads standard input.")]
 
@@ -22,12 +24,13 @@ def compare(
     json: Json = False,
 ) -> None:
     """Say whether two recordings are of the same speaker."""
-    from samevoice.cli.models import choose_model
-    from samevoice.models import comparison, ready
 
-    loaded = ready.load_model(choose_model(model), device=device, precision=precision)
+    loaded = samevoice.load_model(choose_model(model), device=device, precision=precision)
     one, other = reading.audio(first), reading.audio(second)
-    result = comparison.compare(one, other, loaded, false_accept=false_accept)
+    result = samevoice.compare(one, other, loaded, false_accept=false_accept)
+    for file, warning in zip([first, second], result.warnings, strict=True):
+        if warning:
+            notice(f"warning: {file}: {warning}")
     if json:
         print_json({"paths": [first, second]} | asdict(result))
     elif result.llr is None:

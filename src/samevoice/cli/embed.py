@@ -3,8 +3,11 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+import samevoice
 from samevoice.cli import options
+from samevoice.cli.models import choose_model
 from samevoice.cli.terminal import notice, report_error
+from samevoice.outputs import EMBEDDINGS, check_output
 
 
 @options.reads_audio
@@ -25,11 +28,6 @@ def embed(
     if output.suffix.lower() != ".npz":
         raise BadParameter("must end in .npz", param_hint="--output")
 
-    from samevoice.cli.models import choose_model
-    from samevoice.cluster import connected
-    from samevoice.models import embedding, ready
-    from samevoice.outputs import EMBEDDINGS, check_output
-
     check_output(output, EMBEDDINGS)
     recordings, ids = reading.recordings(files or []), None
     if manifest is not None:
@@ -38,9 +36,9 @@ def embed(
         entries = read_entries(manifest, need_speaker=False)
         recordings = [reading.listed(row.audio) for _, row in entries]
         ids = [name for name, _ in entries]
-    loaded = ready.load_model(choose_model(model), device=device, precision=precision)
-    with connected(scheduler):
-        result = embedding.embed(recordings, loaded, ids=ids)
+    loaded = samevoice.load_model(choose_model(model), device=device, precision=precision)
+    with samevoice.connected(scheduler):
+        result = samevoice.embed(recordings, loaded, ids=ids)
     for error in result.errors:
         report_error(error)
     if len(result.vectors):

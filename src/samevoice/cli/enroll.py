@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+import samevoice
 from samevoice.cli import options
-from samevoice.cli.terminal import notice, print_json, print_line, report_error
-
-if TYPE_CHECKING:
-    from samevoice.gallery import Enrolment, Entry, Failure
+from samevoice.cli.models import choose_model
+from samevoice.cli.terminal import notice, print_line, reported
+from samevoice.errors import ListError
 
 
 @options.reads_audio
@@ -27,7 +27,7 @@ def enroll(
     ] = None,
     model: options.ModelOption = None,
     force: Annotated[
-        bool, Option("--force", help="Take recordings that do not sound like the speaker's others.")
+        bool, Option("--force", help="Take recordings of several voices, or unlike the speaker's others.")
     ] = False,
     *,
     reading: options.Reading,
@@ -42,18 +42,17 @@ def enroll(
     if manifest is not None and (speaker is not None or files or reading.start or reading.end is not None):
         raise BadParameter("--manifest takes the place of --speaker, --start, --end and the files")
 
-    from samevoice.cli.models import choose_model
-    from samevoice.cluster import connected
-    from samevoice.gallery import Entry, Gallery
-
     if manifest is not None:
         entries = _listed(manifest, language, reading)
     else:
         recordings = reading.recordings(files or [])
-        entries = [Entry(speaker or "", audio, language) for audio in recordings]
-    with Gallery(location) as gallery:
+        entries = [samevoice.Entry(speaker or "", audio, language) for audio in recordings]
+    with samevoice.Gallery(location) as gallery:
         model = model if gallery.exists() else choose_model(model)
-    with Gallery(location, model, device=device, precision=precision) as gallery, connected(scheduler):
+    with (
+        samevoice.Gallery(location, model, device=device, precision=precision) as gallery,
+        samevoice.connected(scheduler),
+    ):
         counts = _report(gallery.enrolling(entries, force=force), json)
     if counts.total() > 1:
         notice(f"{counts['added']} added, {counts['known']} already enrolled, {counts['failed']} failed")
@@ -61,40 +60,37 @@ def enroll(
         raise Exit(1)
 
 
-def _listed(manifest: Path, language: str | None, reading: options.Reading) -> list["Entry"]:
-    from samevoice.corpus.manifests import read_manifest
-    from samevoice.errors import ListError
-    from samevoice.gallery import Entry
+def _listed(manifest: Path, language: str | None, reading: options.Reading) -> list["samevoice.Entry"]:
 
-    listed = read_manifest(manifest)
+    listed = samevoice.read_manifest(manifest)
     chosen = [row for row in listed if row.role in (None, "enrol")]
     if not chosen:
         raise ListError(f"{manifest}: lists no recordings to enrol")
     if len(chosen) < len(listed):
         notice(f"leaving out {len(listed) - len(chosen)} recordings whose role is not enrol")
-    return [Entry(row.speaker or "", reading.listed(row.audio), row.language or language) for row in chosen]
+    return [
+        samevoice.Entry(row.speaker or "", reading.listed(row.audio), row.language or language)
+        for row in chosen
+    ]
 
 
-def _report(outcomes: Iterable["Enrolment | Failure"], json: bool) -> Counter[str]:
-    from samevoice.gallery import Failure
-
+def _report(outcomes: Iterable["samevoice.Enrolment | samevoice.Failure"], json: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for outcome in outcomes:
-        if json:
-            print_json(outcome.to_json())
-        if isinstance(outcome, Failure):
-            counts["failed"] += 1
-            report_error(outcome)
-            continue
-        counts["added" if outcome.added else "known"] += 1
+
+    def counted(
+        outcome: "samevoice.Enrolment | samevoice.Failure",
+    ) -> "samevoice.Enrolment | samevoice.Failure":
+        counts["failed"] += not outcome
+        return outcome
+
+    for enrolment in reported(map(counted, outcomes), json):
+        counts["added" if enrolment.added else "known"] += 1
         if not json:
-            print_line(_describe(outcome))
-        if outcome.warning:
-            notice(f"warning: {outcome.path}: {outcome.warning}")
+            print_line(_describe(enrolment))
     return counts
 
 
-def _describe(enrolment: "Enrolment") -> str:
+def _describe(enrolment: "samevoice.Enrolment") -> str:
     verb = "enrolled" if enrolment.added else "already enrolled"
     language = f" ({enrolment.language})" if enrolment.language else ""
     amount = f"{enrolment.speech_seconds:.1f} s of speech in {enrolment.duration:.1f} s"

@@ -5,9 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import samevoice
 from samevoice.cli import options
+from samevoice.cli.models import choose_model
 from samevoice.cli.terminal import notice, print_json, print_line, print_table
 from samevoice.errors import SamevoiceError
+from samevoice.outputs import REPORT, check_output
 
 Prior = Annotated[float, Option(help="The prior of a target, in detection costs.")]
 
@@ -47,16 +50,12 @@ def evaluate(
         Path | None, Option(metavar="FILE", help="The recording whose pr-norm weights the report draws.")
     ] = None,
     scheduler: options.Scheduler = None,
+    cache: options.Cache = True,
     as_json: options.Json = False,
 ) -> None:
     """Measure systems and models on a labelled corpus, within and across languages."""
-    from samevoice.audio import read_speech
-    from samevoice.cli.models import choose_model
-    from samevoice.cluster import connected
     from samevoice.corpus.languages import language_code
-    from samevoice.evaluation import experiment, tables
-    from samevoice.evaluation.protocol import Protocol
-    from samevoice.systems.base import Options
+    from samevoice.evaluation import tables
 
     if not system and (features or components or background_language):
         raise SamevoiceError(
@@ -65,19 +64,20 @@ def evaluate(
     if figure and not report:
         raise SamevoiceError("--figure chooses a recording for the report: add --report")
     # What the report needs is tried first, so that a long run does not end in an error.
-    drawn = read_speech(figure) if figure else None
+    drawn = samevoice.read_speech(figure) if figure else None
     if report:
         from samevoice.evaluation.report import write_report
-        from samevoice.outputs import REPORT, check_output
 
         check_output(report, REPORT)
-    protocol = Protocol(
+    protocol = samevoice.Protocol(
         enrol_seconds, token_seconds, split or (), condition, normalise, false_accept, prior, resamples, seed
     )
-    training = Options(features, components, tuple(map(language_code, background_language or ())), seed)
+    training = samevoice.Options(
+        features, components, tuple(map(language_code, background_language or ())), seed
+    )
     models = list(dict.fromkeys(model or ([] if system else [choose_model(None)])))
-    with connected(scheduler):
-        found = experiment.evaluate(
+    with options.working(scheduler, cache):
+        found = samevoice.evaluate(
             corpus, system or (), models, background=background, options=training, protocol=protocol
         )
     for note in found.notes:

@@ -1,17 +1,12 @@
 """The `identify` and `verify` commands."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+import samevoice
 from samevoice.cli import options
-from samevoice.cli.terminal import notice, print_json, print_table, report_error
-
-if TYPE_CHECKING:
-    from samevoice.gallery import Failure, Gallery, Identification, Verification
-
-Answer = TypeVar("Answer", "Identification", "Verification")
+from samevoice.cli.terminal import notice, print_table, reported
 
 REJECTED = 3  # the exit status of `verify`; 1 is an error and 2 a mistake in the arguments
 
@@ -20,7 +15,7 @@ REJECTED = 3  # the exit status of `verify`; 1 is an error and 2 a mistake in th
 def identify(
     location: options.GalleryArgument,
     files: options.Files,
-    top: Annotated[str, Option(metavar="N|all", help="How many candidates to show.")] = "3",
+    top: Annotated[str, Option(metavar="N|all", help="How many candidates to show.")] = "5",
     false_accept: options.FalseAccept = 0.01,
     *,
     reading: options.Reading,
@@ -32,15 +27,13 @@ def identify(
     if top != "all" and not (top.isdecimal() and int(top) > 0):
         raise BadParameter("must be a positive number, or all", param_hint="--top")
 
-    from samevoice.gallery import Gallery
-
-    with Gallery(location, device=device, precision=precision) as gallery:
+    with samevoice.Gallery(location, device=device, precision=precision) as gallery:
         recordings = reading.recordings(files)
         count = None if top == "all" else int(top)
         outcomes = gallery.identify_many(recordings, top=count, false_accept=false_accept)
         scale = _scale(gallery)
         answered, rows = 0, []
-        for one in _answers(outcomes, json):
+        for one in reported(outcomes, json):
             answered += 1
             if not json:
                 ranking = ", ".join(f"{other.speaker} {other.score:+.2f}" for other in one.candidates)
@@ -65,13 +58,12 @@ def verify(
     json: options.Json = False,
 ) -> None:
     """Check that recordings are of one enrolled speaker. Exits with 3 if any is rejected."""
-    from samevoice.gallery import Gallery
 
-    with Gallery(location, device=device, precision=precision) as gallery:
+    with samevoice.Gallery(location, device=device, precision=precision) as gallery:
         recordings = reading.recordings(files)
         outcomes = gallery.verify_many(speaker, recordings, false_accept=false_accept)
         scale = _scale(gallery)
-        answers = list(_answers(outcomes, json))
+        answers = list(reported(outcomes, json))
     if answers and not json:
         rows = [
             [
@@ -92,7 +84,7 @@ def verify(
         raise Exit(REJECTED)
 
 
-def _scale(gallery: "Gallery") -> str:
+def _scale(gallery: "samevoice.Gallery") -> str:
     if gallery.model.calibration is not None:
         return "LLR"
     notice(
@@ -100,16 +92,3 @@ def _scale(gallery: "Gallery") -> str:
         "fit it with `samevoice adapt`, then `samevoice rebuild`"
     )
     return "similarity"
-
-
-def _answers(outcomes: Iterable["Answer | Failure"], json: bool) -> Iterator[Answer]:
-    """Print JSON lines and errors as they come, and pass the answers on."""
-    from samevoice.gallery import Failure
-
-    for outcome in outcomes:
-        if json:
-            print_json(outcome.to_json())
-        if isinstance(outcome, Failure):
-            report_error(outcome)
-        else:
-            yield outcome

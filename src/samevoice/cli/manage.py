@@ -4,15 +4,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import samevoice
 from samevoice.cli import options
 from samevoice.cli.terminal import print_json, print_line, print_table
 
 
 def list_speakers(location: options.GalleryArgument, json: options.Json = False) -> None:
     """Show who is enrolled."""
-    from samevoice.gallery import Gallery
 
-    with Gallery(location) as gallery:
+    with samevoice.Gallery(location) as gallery:
         speakers, model = gallery.speakers(), gallery.model_name
     if json:
         for speaker in speakers:
@@ -34,9 +34,8 @@ def remove(
     json: options.Json = False,
 ) -> None:
     """Erase speakers, with their recordings and voiceprints."""
-    from samevoice.gallery import Gallery
 
-    with Gallery(location) as gallery:
+    with samevoice.Gallery(location) as gallery:
         gallery.remove(*speakers, compact=compact)
     for speaker in speakers:
         _done(json, f"removed {speaker}", {"speaker": speaker, "removed": True})
@@ -50,9 +49,8 @@ def rebuild(
     json: options.Json = False,
 ) -> None:
     """Move a gallery to another model, making its voiceprints again from the stored speech."""
-    from samevoice.gallery import Gallery
 
-    with Gallery(location, device=device, precision=precision) as gallery:
+    with samevoice.Gallery(location, device=device, precision=precision) as gallery:
         gallery.rebuild(model)
         name = gallery.model_name
     _done(json, f"{gallery.location} now uses {name}", {"gallery": gallery.location, "model": name})
@@ -64,9 +62,8 @@ def copy(
     json: options.Json = False,
 ) -> None:
     """Copy a whole gallery: as a backup, or between SQLite and PostgreSQL."""
-    from samevoice.gallery import Gallery
 
-    with Gallery(location) as gallery, Gallery(destination) as copied:
+    with samevoice.Gallery(location) as gallery, samevoice.Gallery(destination) as copied:
         gallery.copy(destination)
         count = len(copied.speakers())
     text = f"copied to {copied.location}: {count} enrolled"

@@ -3,28 +3,44 @@
 import inspect
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
-if TYPE_CHECKING:
-    from samevoice.audio import Audio
+import samevoice
+from samevoice.encoders.pretrained import READY
 
 GalleryArgument = Annotated[str, Argument(metavar="GALLERY", help="A gallery file, or a PostgreSQL URL.")]
 FILES_HELP = "Recordings, or folders of them; - reads standard input."
 Files = Annotated[list[str], Argument(metavar="FILE...", help=FILES_HELP)]
 ModelOption = Annotated[
-    str | None, Option("--model", help="campplus, builtin, a folder from train or adapt, or an ONNX encoder.")
+    str | None,
+    Option("--model", help=f"{', '.join(READY)}, a folder from train or adapt, or an ONNX encoder."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Rttm = Annotated[bool, Option("--rttm", help="Print RTTM.")]
 FalseAccept = Annotated[float, Option(help="The share of strangers that may be accepted; 0.01 is 1%.")]
 Features = Annotated[str | None, Option(help="mfcc, lpcc, rpcc, glfcc, or a combination such as mfcc+lpcc.")]
 Components = Annotated[int | None, Option(min=1, help="Gaussians in each mixture.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")]
+Cache = Annotated[bool, Option(help="Use the cache of features, models and scores, and add to it.")]
 Device = Annotated[Literal["cpu", "cuda"], Option(help="Where the neural encoder runs.")]
-Precision = Annotated[Literal["int8", "float32"], Option(help="The arithmetic of campplus on a processor.")]
+Precision = Annotated[
+    Literal["int8", "float32"], Option(help="The arithmetic of the encoder on a processor.")
+]
+
+
+def working(scheduler: str | None, cache: bool) -> AbstractContextManager[None]:
+    """On a cluster or here, with the cache or without."""
+
+    if scheduler and not cache:
+        raise BadParameter(
+            "--no-cache cannot reach a cluster's workers; start them with an empty SAMEVOICE_CACHE"
+        )
+    return samevoice.connected(scheduler) if cache else samevoice.no_cache()
 
 
 @dataclass(frozen=True)
@@ -42,18 +58,17 @@ class Reading:
         str | None, Option(help="The coding of files with no header, such as mulaw, alaw or s16le.")
     ] = None
 
-    def audio(self, file: str) -> "Audio":
-        from samevoice.audio import Audio
+    def audio(self, file: str) -> "samevoice.Audio":
 
-        return Audio(sys.stdin.buffer.read() if file == "-" else file, label=file, **asdict(self))
+        return samevoice.Audio(sys.stdin.buffer.read() if file == "-" else file, label=file, **asdict(self))
 
-    def recordings(self, files: Sequence[str]) -> list["Audio"]:
+    def recordings(self, files: Sequence[str]) -> list["samevoice.Audio"]:
         """The audio of each file, and of each recording in a folder."""
         from samevoice.audio import expand
 
         return list(expand(map(self.audio, files)))
 
-    def listed(self, row: "Audio") -> "Audio":
+    def listed(self, row: "samevoice.Audio") -> "samevoice.Audio":
         """The audio of a row of a list, whose own range and channel stand."""
         return replace(
             row, channel=row.channel or self.channel, track=self.track, rate=self.rate, coding=self.coding

@@ -4,8 +4,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import samevoice
 from samevoice.cli.options import Json, Reading, reads_audio
 from samevoice.cli.terminal import print_json, print_table
+from samevoice.errors import ModelError
 
 
 @reads_audio
@@ -24,23 +26,22 @@ def phones(
 ) -> None:
     """Show a recording's phones, their weights for each language, and where its speech is."""
     from samevoice.corpus.languages import language_code
-    from samevoice.errors import ModelError
-    from samevoice.language.listening import listen
-    from samevoice.language.phones import STRENGTHS, PhoneAnalyser
-    from samevoice.models.ready import load_model
+    from samevoice.language.phones import STRENGTHS
     from samevoice.systems.pr_norm import PrNorm
 
     if model is None:
-        analyser, strengths = PhoneAnalyser.shipped(), STRENGTHS
-    elif isinstance(system := load_model(model).system, PrNorm):
+        analyser, strengths = samevoice.PhoneAnalyser.shipped(), STRENGTHS
+    elif isinstance(system := samevoice.load_model(model).system, PrNorm):
         analyser, strengths = system.analyser, system.strengths
     else:
         raise ModelError(f"{model}: only a pr-norm model has phone recognisers, and this is {system.name}")
-    heard = listen(reading.audio(file), analyser, strengths, language and language_code(language))
+    transcript = samevoice.listen(
+        reading.audio(file), analyser, strengths, language and language_code(language)
+    )
 
     if json:
-        found = {"speech": heard.speech} | (
-            {} if speech else {"segments": [one._asdict() for one in heard.segments]}
+        found = {"speech": transcript.speech} | (
+            {} if speech else {"segments": [one._asdict() for one in transcript.segments]}
         )
         print_json({"path": file} | found)
         return
@@ -55,7 +56,7 @@ def phones(
                     one.language,
                     *(f"{it:.2f}" for it in one.weights.values()),
                 ]
-                for one in heard.segments
+                for one in transcript.segments
             ],
         )
-    print_table(["speech from", "to"], [[f"{first:.2f}", f"{last:.2f}"] for first, last in heard.speech])
+    print_table(["speech from", "to"], [[f"{first:.2f}", f"{last:.2f}"] for first, last in transcript.speech])

@@ -5,8 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import samevoice
 from samevoice.cli.options import Json
 from samevoice.cli.terminal import notice, print_json, print_line
+from samevoice.errors import ListError
 
 _MAX_PROMPTS = 1_000_000
 
@@ -18,15 +20,13 @@ def prompts(
 ) -> None:
     """Flag the words in Kannada enrolment prompts that leave long pauses."""
     from samevoice.corpus.tables import open_list
-    from samevoice.errors import ListError
-    from samevoice.language.prompts import screen_prompt
 
     total = passed = 0
     with open_list(file, _MAX_PROMPTS) as lines:
         for number, line in enumerate(map(str.strip, lines), 1):
             if not line:
                 continue
-            screening = screen_prompt(line)
+            screening = samevoice.screen_prompt(line)
             total += 1
             passed += screening.suitable
             if suitable and not screening.suitable:
@@ -39,8 +39,8 @@ def prompts(
             elif suitable:
                 print_line(line)
             else:
-                verdict = "flagged" if screening.flags else "ok" if screening.kannada else "not Kannada"
-                print_line(f"{number}. {verdict}: {line}")
+                match = "flagged" if screening.flags else "ok" if screening.kannada else "not Kannada"
+                print_line(f"{number}. {match}: {line}")
                 for flag in screening.flags:
                     print_line(f"    {flag.word}: {flag.rule}: {flag.reason}")
     if not total:

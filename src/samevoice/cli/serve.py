@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+import samevoice
+from samevoice.cli.models import choose_model
 from samevoice.cli.options import Device, GalleryArgument, ModelOption, Precision
 from samevoice.cli.terminal import notice, print_line
 
@@ -30,25 +32,23 @@ def serve(
     from dataclasses import replace
     from ipaddress import ip_address
 
-    from samevoice.cli.models import choose_model
-    from samevoice.gallery import Gallery
-    from samevoice.server import Limits, create_app, running
+    from samevoice.server import running
     from samevoice.server.limits import CONVERSATIONS
 
     given = os.environ.get("SAMEVOICE_TOKEN")
     token = given or secrets.token_urlsafe(24)
-    clips = Limits(max_megabytes, max_minutes, max_requests)
+    clips = samevoice.Limits(max_megabytes, max_minutes, max_requests)
     conversations = replace(CONVERSATIONS, megabytes=timeline_megabytes, minutes=timeline_minutes)
-    with Gallery(gallery) as found:
+    with samevoice.Gallery(gallery) as found:
         if not (exists := found.exists()):
             notice(f"{found.location}: no gallery yet; the first enrolment will create it")
             model = choose_model(model)
 
     with (
-        Gallery(gallery, model, device=device, precision=precision) as opened,
+        samevoice.Gallery(gallery, model, device=device, precision=precision) as opened,
         running.listen(host, port) as listener,
     ):
-        app = create_app(opened, token, clips, conversations)
+        app = samevoice.create_app(opened, token, clips, conversations)
         # A damaged gallery or a missing model shows now, and not at the first request.
         _ = opened.lineup() if exists else opened.model
         if not ip_address(listener.getsockname()[0]).is_loopback:

@@ -4,9 +4,20 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
+import samevoice
 from samevoice import progress
+
+
+class _Answer(Protocol):
+    @property
+    def path(self) -> str: ...
+
+    def to_json(self) -> dict[str, Any]: ...
+
+
+Answer = TypeVar("Answer", bound=_Answer)
 
 
 def plain(text: object) -> str:
@@ -47,6 +58,20 @@ def notice(text: str) -> None:
 
 def report_error(error: object) -> None:
     notice(f"error: {error}")
+
+
+def reported(outcomes: Iterable["Answer | samevoice.Failure"], json: bool) -> Iterator[Answer]:
+    """Print JSON lines, errors and warnings as they come, and pass the answers on."""
+
+    for outcome in outcomes:
+        if json:
+            print_json(outcome.to_json())
+        if isinstance(outcome, samevoice.Failure):
+            report_error(outcome)
+            continue
+        yield outcome
+        if warning := getattr(outcome, "warning", None):
+            notice(f"warning: {outcome.path}: {warning}")
 
 
 @contextmanager

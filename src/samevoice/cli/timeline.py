@@ -5,8 +5,10 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from samevoice.cli.options import FalseAccept, GalleryArgument, Json, Reading, reads_audio
+import samevoice
+from samevoice.cli.options import FalseAccept, GalleryArgument, Json, Reading, Rttm, reads_audio
 from samevoice.cli.terminal import print_json, print_line, print_table
+from samevoice.outputs import PICTURE, check_output
 
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -16,15 +18,13 @@ def timeline(
     gallery: GalleryArgument,
     file: Annotated[str, Argument(metavar="FILE", help="A conversation; - reads standard input.")],
     json: Json = False,
-    rttm: Annotated[bool, Option("--rttm", help="Print RTTM.")] = False,
+    rttm: Rttm = False,
     picture: Annotated[Path | None, Option(help="Also draw the timeline to this PNG, SVG or PDF.")] = None,
     false_accept: FalseAccept = 0.01,
     *,
     reading: Reading,
 ) -> None:
     """Say who spoke when in a recording, and in which language."""
-    from samevoice import conversation
-    from samevoice.gallery import Gallery
 
     if json and rttm:
         raise BadParameter("choose one of --json and --rttm")
@@ -33,13 +33,12 @@ def timeline(
             raise BadParameter(f"the name must end in {', '.join(_PICTURES)}", param_hint="--picture")
         # Imported now, so that a missing extra shows before the work and not after it.
         from samevoice.conversation.picture import draw
-        from samevoice.outputs import PICTURE, check_output
 
         check_output(picture, PICTURE)
 
     audio = reading.audio(file)
-    with Gallery(gallery) as opened:
-        found = conversation.timeline(opened, audio, false_accept=false_accept)
+    with samevoice.Gallery(gallery) as opened:
+        found = samevoice.timeline(opened, audio, false_accept=false_accept)
     if json:
         print_json(found.to_json())
     elif rttm:

@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from samevoice.cli.options import Components, Features, Scheduler
+import samevoice
+from samevoice.cli.options import Cache, Components, Features, Scheduler, working
 from samevoice.cli.terminal import print_line
 from samevoice.systems import SYSTEMS
 
@@ -19,17 +20,15 @@ def train(
     ] = None,
     seed: Annotated[int, Option(min=0, help="Seeds every random choice.")] = 0,
     scheduler: Scheduler = None,
+    cache: Cache = True,
 ) -> None:
     """Train and calibrate a system, and save it as a model."""
-    from samevoice.cluster import connected
-    from samevoice.corpus.languages import language_code
-    from samevoice.corpus.manifests import read_manifest
-    from samevoice.models.store import check_vacant, save_model
-    from samevoice.models.training import train_model
-    from samevoice.systems.base import Options
+    from samevoice.models import store
 
-    check_vacant(output)
-    options = Options(features, components, tuple(map(language_code, language or ())), seed)
-    with connected(scheduler):
-        save_model(train_model(system, read_manifest(manifest), options), output)
+    store.check_vacant(output)
+    with working(scheduler, cache):
+        model = samevoice.train(
+            system, manifest, features=features, components=components, languages=language or (), seed=seed
+        )
+    store.save_model(model, output)
     print_line(f"Saved the {system} model in {output}")

@@ -1,6 +1,6 @@
 """Who spoke when, and in which language."""
 
-from samevoice.conversation.following import timeline
+from samevoice.conversation.diarisation import timeline
 from samevoice.conversation.turns import Timeline, Turn
 
 __all__ = ["Timeline", "Turn", "timeline"]

@@ -1,23 +1,22 @@
 """Gathers the speech of a long recording into passages, so that memory does not depend on its length."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from samevoice.arrays import Array
-from samevoice.audio import FRAME, RATE, Audio, Speech, stream_speech
+from samevoice.audio import Audio, Speech, stream_speech
 from samevoice.audio.gateway import MIN_SECONDS
+from samevoice.audio.speech import FRAMES_PER_SECOND
 from samevoice.errors import AudioError
+from samevoice.learning.viterbi import Span
 
-FRAMES_PER_SECOND = RATE // FRAME
 CELL = 5  # frames of speech in a cell: the step in which the speaker can change
 CELLS_PER_SECOND = FRAMES_PER_SECOND // CELL
 _PASSAGE_SECONDS = 120
 _LEAST_SECONDS = 40  # a last passage shorter than this joins the one before
-
-Span = tuple[int, int]  # a first cell, and one past the last
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,6 @@ class Passage:
     """A few minutes of speech, counted in cells. Pauses lie between or within cells and count for nothing."""
 
     speech: Speech
-    times: Array  # (frames,) where each frame of `speech` starts in the recording, in seconds
 
     @cached_property
     def frames(self) -> Array:
@@ -39,29 +37,24 @@ class Passage:
     def cut(self, span: Span) -> Speech:
         first, last = self.frames[span[0], 0], self.frames[span[1] - 1, -1] + 1
         part = self.speech.cut(first / FRAMES_PER_SECOND, last / FRAMES_PER_SECOND)
-        # Copies, so that a part that is kept does not keep the whole passage.
-        return replace(part, pcm=part.pcm.copy(), active=part.active.copy())
+        # A copy, so that a part that is kept does not keep the whole passage.
+        return Speech.join([part])
 
 
 def passages(audio: Audio) -> Iterator[Passage]:
-    held: list[tuple[float, Speech]] = []
+    held: list[Speech] = []
     ready = 0  # how many of the held stretches make up the next passage
-    for stretch in stream_speech(audio):
+    for _, stretch in stream_speech(audio):
         held.append(stretch)
         if not ready and _seconds(held) >= _PASSAGE_SECONDS:
             ready = len(held)
         elif ready and _seconds(held[ready:]) >= _LEAST_SECONDS:
-            yield _joined(held[:ready])
+            yield Passage(Speech.join(held[:ready]))
             held, ready = held[ready:], 0
     if _seconds(held) < MIN_SECONDS:
         raise AudioError(audio.name, "no speech found")
-    yield _joined(held)
+    yield Passage(Speech.join(held))
 
 
-def _seconds(stretches: Sequence[tuple[float, Speech]]) -> float:
-    return sum(speech.seconds for _, speech in stretches)
-
-
-def _joined(stretches: Sequence[tuple[float, Speech]]) -> Passage:
-    times = [start + np.arange(len(speech.active)) / FRAMES_PER_SECOND for start, speech in stretches]
-    return Passage(Speech.join([speech for _, speech in stretches]), np.concatenate(times))
+def _seconds(stretches: Sequence[Speech]) -> float:
+    return sum(speech.seconds for speech in stretches)

@@ -3,7 +3,7 @@
 1. The passage is cut at pauses into pieces of about a second, and the model represents each.
 2. Neighbouring pieces that sound alike are joined into samples, and the model represents those.
 3. The samples are grouped into voices, together with those of earlier passages.
-4. Each cell goes to a voice, by its piece's score and its own timbre, along the best path.
+4. Each cell goes to a voice, by its piece's score and its own cepstra, along the best path.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,28 +13,28 @@ import numpy as np
 
 from samevoice import parallel
 from samevoice.arrays import Array
-from samevoice.conversation.passages import CELLS_PER_SECOND, Passage, Span
-from samevoice.conversation.paths import best_labels, best_spans, spans_of
-from samevoice.conversation.timbre import Timbre
-from samevoice.conversation.voices import Voice, Voices, pair_ratios
+from samevoice.conversation.cepstral_gaussians import CepstralGaussians
+from samevoice.conversation.clustering import SpeakerCluster, SpeakerClustering
+from samevoice.conversation.passages import CELLS_PER_SECOND, Passage
+from samevoice.learning.viterbi import Span, best_labels, best_spans, spans_of
 from samevoice.models.model import Model, Representation
 
 _PIECE_CELLS = 16, 34
 _SAMPLE_PIECES = 7
-_TIMBRE_WEIGHT = 0.1  # frames are far from independent, and what is said also shapes them
+_CEPSTRAL_WEIGHT = 0.1  # frames are far from independent, and what is said also shapes them
 _SWITCH_AT_BREAK, _SWITCH_IN_WORD = 5.0, 8.0
 _ROUNDS = 2
 # A language is weighed in seconds of pieces that vote for it.
 _SAMPLE_VOTE, _UNSURE_VOTE, _LANGUAGE_SWITCH = 0.7, 0.4, 1.0
 
 
-class Segment(NamedTuple):
+class SpeakerSegment(NamedTuple):
     span: Span
-    voice: Voice
+    voice: SpeakerCluster
     language: str | None
 
 
-class _Heard(NamedTuple):
+class _RepresentedSpans(NamedTuple):
     """Spans that tile a passage, and what the model made of each."""
 
     spans: list[Span]
@@ -49,26 +49,26 @@ class _Heard(NamedTuple):
         return np.repeat([model.language(one) or "" for one in self.representations], self.lengths)
 
 
-def segments(passage: Passage, model: Model, voices: Voices) -> Iterator[Segment]:
-    def hear(spans: list[Span]) -> _Heard:
-        return _Heard(spans, list(parallel.run(model.represent, map(passage.cut, spans))))
+def segments(passage: Passage, model: Model, voices: SpeakerClustering) -> Iterator[SpeakerSegment]:
+    def represent_spans(spans: list[Span]) -> _RepresentedSpans:
+        return _RepresentedSpans(spans, list(parallel.run(model.represent, map(passage.cut, spans))))
 
-    timbre = Timbre(passage)
-    pieces = hear(_pieces(timbre.breaks))
-    samples = hear(_samples(pieces.spans, pair_ratios(model, pieces.representations)))
-    speakers = voices.hear([passage.cut(span) for span in samples.spans], samples.representations)
+    gaussians = CepstralGaussians(passage)
+    pieces = represent_spans(_pieces(gaussians.breaks))
+    samples = represent_spans(_samples(pieces.spans, model.pair_scores(pieces.representations)))
+    speakers = voices.add([passage.cut(span) for span in samples.spans], samples.representations)
     draft = np.repeat(
         [voices.open.index(one) if one in voices.open else -1 for one in speakers], samples.lengths
     )
     ratios = (voices.score(pieces.representations) / pieces.lengths[:, None]).repeat(pieces.lengths, axis=0)
-    labels = _relabelled(draft, ratios, timbre)
+    labels = _relabelled(draft, ratios, gaussians)
 
     # A sample's language says nothing of the cells that have since gone to another voice.
     votes = pieces.votes(model), np.where(labels == draft, samples.votes(model), "")
     for first, last in spans_of(labels):
-        languages = _languages(votes[0][first:last], votes[1][first:last], timbre.breaks[first:last])
+        languages = _languages(votes[0][first:last], votes[1][first:last], gaussians.breaks[first:last])
         for start, end in spans_of(languages):
-            yield Segment(
+            yield SpeakerSegment(
                 (first + start, first + end), voices.open[labels[first]], str(languages[start]) or None
             )
 
@@ -91,12 +91,12 @@ def _samples(pieces: Sequence[Span], ratios: Array) -> list[Span]:
     ]
 
 
-def _relabelled(labels: Array, ratios: Array, timbre: Timbre) -> Array:
+def _relabelled(labels: Array, ratios: Array, gaussians: CepstralGaussians) -> Array:
     """(cells,) the index of each cell's voice, from a draft and from (cells, voices) ratios."""
-    costs = _SWITCH_IN_WORD + (_SWITCH_AT_BREAK - _SWITCH_IN_WORD) * timbre.breaks
+    costs = _SWITCH_IN_WORD + (_SWITCH_AT_BREAK - _SWITCH_IN_WORD) * gaussians.breaks
     for _ in range(_ROUNDS):
         members = labels == np.arange(ratios.shape[1])[:, None]
-        labels = best_labels(ratios + _TIMBRE_WEIGHT * timbre.likelihoods(members), costs)
+        labels = best_labels(ratios + _CEPSTRAL_WEIGHT * gaussians.likelihoods(members), costs)
     return labels
 
 

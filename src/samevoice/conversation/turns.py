@@ -1,10 +1,9 @@
-"""A timeline, and its form as RTTM."""
+"""A timeline: the turns of a conversation."""
 
-from collections import Counter
 from dataclasses import asdict, dataclass
-from pathlib import PurePath
 from typing import Any
-from urllib.parse import quote
+
+from samevoice.rttm import rttm
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,28 +32,4 @@ class Timeline:
         return {"path": self.path, "turns": [asdict(turn) for turn in self.turns]}
 
     def rttm(self) -> str:
-        """NIST's format. A space in a name becomes "_", or "%20" where two names would then be one."""
-        escaped = {name: _escaped(name) for name in self.speakers()}
-        uses = Counter(map(_underscored, escaped.values()))
-        fields = {
-            name: _underscored(text) if uses[_underscored(text)] == 1 else text
-            for name, text in escaped.items()
-        }
-        recording = _underscored(_escaped(PurePath(self.path).stem)) or "recording"
-        return "".join(
-            f"SPEAKER {recording} {self.channel or 1} {turn.start:.2f} {turn.end - turn.start:.2f} "
-            f"<NA> <NA> {fields[turn.speaker]} <NA> <NA>\n"
-            for turn in self.turns
-        )
-
-
-def _escaped(text: str) -> str:
-    """Percent-encode whatever a reader of RTTM takes for a separator, a quote, a comment or a blank."""
-    return "".join(
-        char if char.isprintable() and char not in ' %"#;<' else quote(char, errors="surrogatepass")
-        for char in text
-    )
-
-
-def _underscored(escaped: str) -> str:
-    return escaped.replace("%20", "_")
+        return rttm(self.path, self.channel, [(turn.start, turn.end, turn.speaker) for turn in self.turns])

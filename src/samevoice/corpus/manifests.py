@@ -1,7 +1,7 @@
 """Reads a list of recordings in any of the forms that people keep them in."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from samevoice.corpus import common_voice
@@ -36,6 +36,14 @@ _COLUMNS = {
     "id": ["segmentid", "utterance", "utteranceid", "id"],
 }
 _INDEX_FILES = ("manifest.csv", "wav.scp", "validated.tsv", "ss-corpus-*.tsv")
+
+Corpus = str | os.PathLike[str] | Sequence[Recording]
+
+
+def recordings_of(corpus: Corpus, *, need_speaker: bool = True) -> Sequence[Recording]:
+    return (
+        read_manifest(corpus, need_speaker=need_speaker) if isinstance(corpus, str | os.PathLike) else corpus
+    )
 
 
 def read_manifest(path: str | os.PathLike[str], *, need_speaker: bool = True) -> list[Recording]:

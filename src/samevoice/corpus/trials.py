@@ -39,7 +39,7 @@ _LINES_TO_TELL_FORM = 2000
 Rows = Iterable[tuple[int, list[str]]]
 
 
-class Segment(NamedTuple):
+class TrialSide(NamedTuple):
     """A recording as a trial list names it."""
 
     name: str
@@ -49,7 +49,7 @@ class Segment(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class TrialList:
     enrolments: list[str]
-    tests: list[Segment]
+    tests: list[TrialSide]
     enrolment_of: Array  # (trials,) indexes into `enrolments`
     test_of: Array  # (trials,) indexes into `tests`
     target: Array | None  # (trials,) bool; None if the list has no key
@@ -69,16 +69,16 @@ def read_trials(path: str | os.PathLike[str]) -> TrialList:
     return trials
 
 
-def read_enrolments(path: str | os.PathLike[str]) -> dict[str, list[Segment]]:
+def read_enrolments(path: str | os.PathLike[str]) -> dict[str, list[TrialSide]]:
     """The recordings of each model: Kaldi's `spk2utt`, or a table with `modelid`, `segmentid` and `side`."""
     path = Path(path)
     with open_list(path, MAX_RECORDINGS) as file:
         has_header = _pair_header(file, path) is not None
     if not has_header:
         listed = {name: rest.replace(",", " ").split() for name, (_, rest) in read_keyed(path).items()}
-        return {name: list(map(Segment, segments)) for name, segments in listed.items()}
+        return {name: list(map(TrialSide, segments)) for name, segments in listed.items()}
     table = read_trials(path)
-    models: dict[str, list[Segment]] = {name: [] for name in table.enrolments}
+    models: dict[str, list[TrialSide]] = {name: [] for name in table.enrolments}
     for model, segment in zip(table.enrolment_of, table.test_of, strict=True):
         models[table.enrolments[model]].append(table.tests[segment])
     return models
@@ -157,7 +157,7 @@ def _collect(rows: Rows, path: Path, header: Header) -> TrialList:
             target.append(label)
         if len(enrolments) + len(tests) > 2 * MAX_RECORDINGS:
             raise ListError(f"{path}: names more than the limit of {MAX_RECORDINGS:,} recordings")
-    segments = [Segment(*test) for test in tests]
+    segments = [TrialSide(*test) for test in tests]
     _check_names(path, [*enrolments, *(one.name for one in segments)], {one.side for one in segments})
     named = [header.headings[at] for at in (enrol_at, test_at, side_at) if at is not None]
     return TrialList(

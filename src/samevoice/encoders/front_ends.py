@@ -9,17 +9,13 @@ import numpy as np
 from samevoice import parallel
 from samevoice.arrays import Array
 from samevoice.audio import RATE
-from samevoice.features.fbank import fbank
-from samevoice.features.spectrum import FFT_SIZE, WIDTH, Window, framed, power_of, spectra
+from samevoice.audio.fbank import fbank
+from samevoice.audio.spectrum import FFT_SIZE, WIDTH, Window, framed, power_of, spectra
 
 
 def features_of(windows: Array, front_end: Callable[[Array], Array]) -> Array:
-    """(windows, frames, bins), computed on one core.
-
-    BLAS threads spin for a while after a product, and would take their cores from the network that follows.
-    """
-    with parallel.one_blas_thread:
-        return np.stack([front_end(window) for window in windows])
+    """(windows, frames, bins)."""
+    return np.stack([front_end(window) for window in windows])
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class KaldiFrontEnd:
     centred: bool = True  # whether each bin's mean is subtracted
 
     def __call__(self, samples: Array) -> Array:
-        features = fbank(samples * self.scale, self.bins, self.window)
+        features = fbank(samples if self.scale == 1 else samples * self.scale, self.bins, self.window)
         if self.centred:
             features -= features.mean(axis=0)
         return features
@@ -49,7 +45,8 @@ class NemoFrontEnd:
         emphasised = np.append(samples[:1], samples[1:] - 0.97 * samples[:-1])
         window = np.pad(np.hanning(self.width), (0, WIDTH - self.width))
         power = power_of(spectra(framed(emphasised) * window)) * FFT_SIZE**2
-        logs = np.log(power @ _slaney_filters(self.bins) + 2**-24)
+        with parallel.one_blas_thread:  # its threads would spin, and take their cores from the network
+            logs = np.log(power @ _slaney_filters(self.bins) + 2**-24)
         features: Array = (logs - logs.mean(axis=0)) / (logs.std(axis=0, ddof=1) + 1e-5)
         return features.astype(np.float32)
 

@@ -24,7 +24,7 @@ class Graph:
     def __call__(
         self, operator: str, *inputs: Tensor | Array | np.generic | Sequence[int] | float, **attributes: Any
     ) -> Tensor:
-        """Add a node. An input that is not a tensor's name becomes a constant, float32 if it is real."""
+        """Add a node. An input that is not a tensor's name becomes a constant; float64 becomes float32."""
         names = [value if isinstance(value, str) else self._constant(np.asarray(value)) for value in inputs]
         output = f"{operator}{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [output], output, **attributes))
@@ -58,6 +58,6 @@ class Graph:
     def _constant(self, value: Array) -> Tensor:
         name = f"c{len(self._constants)}"
         self._constants.append(
-            numpy_helper.from_array(value.astype(np.float32) if value.dtype.kind == "f" else value, name)
+            numpy_helper.from_array(value.astype(np.float32) if value.dtype == float else value, name)
         )
         return name

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 
-from samevoice.corpus.manifests import read_manifest
+from samevoice.corpus.manifests import Corpus, recordings_of
 from samevoice.corpus.recording import Recording
 from samevoice.errors import ModelError
 from samevoice.evaluation.bootstrap import Bootstrap
@@ -12,17 +12,15 @@ from samevoice.evaluation.leaks import check_background
 from samevoice.evaluation.measures import Measurer
 from samevoice.evaluation.plan import make_plan
 from samevoice.evaluation.protocol import Protocol
-from samevoice.evaluation.representing import Represented, contender, represent_plan
+from samevoice.evaluation.representing import Represented, cached_model, represent_plan
 from samevoice.evaluation.results import Evaluation
 from samevoice.evaluation.scoring import score_split
+from samevoice.models.loading import ModelLike, load_model
 from samevoice.models.model import Model
-from samevoice.models.ready import ModelLike, load_model
 from samevoice.models.training import train_model
 from samevoice.progress import track
 from samevoice.systems import system_class
 from samevoice.systems.base import Options
-
-Corpus = str | os.PathLike[str] | Sequence[Recording]
 
 _OWN_BACKGROUND = (
     "With no background, systems were trained on the enrolment audio of the speakers under test. No test "
@@ -48,8 +46,8 @@ def evaluate(
     if not isinstance(systems, Mapping):
         for name in systems:
             system_class(name)
-    recordings = _read(corpus)
-    others = None if background is None else _read(background)
+    recordings = recordings_of(corpus)
+    others = None if background is None else recordings_of(background)
     if others is not None:
         check_background(others, recordings)
     ready = _loaded(models)
@@ -69,8 +67,8 @@ def evaluate(
         trained = {name: _from_enrolment(name, plan.enrolment_audio, options, notes) for name in systems}
     everyone = trained | ready
     sample = plan.tests[0].speech()
-    contenders = [contender(model, sample, plan.tests[0].language) for model in everyone.values()]
-    represent_all = cache(partial(represent_plan, contenders, plan, protocol.condition))
+    cached_models = [cached_model(model, sample, plan.tests[0].language) for model in everyone.values()]
+    represent_all = cache(partial(represent_plan, cached_models, plan, protocol.condition))
 
     def represented(index: int) -> Represented:
         return represent_all()[index]
@@ -81,7 +79,7 @@ def evaluate(
     evaluation = Evaluation(protocol, plan, everyone, [], {}, {}, notes)
     for index, (name, model) in enumerate(everyone.items()):
         score = partial(
-            score_split, contenders[index], partial(represented, index), plan, tune=name in trained
+            score_split, cached_models[index], partial(represented, index), plan, tune=name in trained
         )
         scored = evaluation.scored[name] = [score(split, protocol) for split in splits]
         measurer = Measurer(plan, bootstrap, protocol.prior, calibrated=model.calibration is not None)
@@ -99,10 +97,6 @@ def _from_enrolment(system: str, audio: list[Recording], options: Options | None
         model = Model(system, system_class(system).train(audio, options or Options()), None)
         notes.append(f"{system} is not calibrated, so some figures are missing: {error}.")
         return model
-
-
-def _read(corpus: Corpus) -> Sequence[Recording]:
-    return read_manifest(corpus) if isinstance(corpus, str | os.PathLike) else corpus
 
 
 def _loaded(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[str, Model]:

@@ -9,7 +9,7 @@ from samevoice.corpus.recording import Recording
 from samevoice.errors import ListError
 
 
-class Heard:
+class AudioIndex:
     """A set of recordings, which knows whether another one shares sound with any of them."""
 
     def __init__(self, recordings: Iterable[Recording] = ()) -> None:
@@ -43,7 +43,7 @@ def check_background(background: Sequence[Recording], corpus: Sequence[Recording
             f"the background shares speakers with the test ({len(shared)}: {names}); "
             "take them out of it, or rename them if they are other people"
         )
-    tested = Heard(corpus)
+    tested = AudioIndex(corpus)
     for recording in background:
         if other := tested.overlapping(recording):
             raise ListError(
@@ -53,18 +53,18 @@ def check_background(background: Sequence[Recording], corpus: Sequence[Recording
 
 def check_roles(corpus: Sequence[Recording]) -> None:
     """Refuse a list that gives the same sound two roles."""
-    heard = {role: Heard() for role in {one.role for one in corpus}}
+    indexed = {role: AudioIndex() for role in {one.role for one in corpus}}
     for one in corpus:
-        for role in heard.keys() - {one.role}:
-            if other := heard[role].overlapping(one):
+        for role in indexed.keys() - {one.role}:
+            if other := indexed[role].overlapping(one):
                 raise ListError(f"{one.path} ({one.role}) has the same audio as {other.path} ({role})")
-        heard[one.role].add(one)
+        indexed[one.role].add(one)
 
 
 def without_repeats(corpus: Sequence[Recording]) -> list[Recording]:
-    heard, kept = Heard(), []
+    indexed, kept = AudioIndex(), []
     for recording in corpus:
-        if not heard.overlapping(recording):
-            heard.add(recording)
+        if not indexed.overlapping(recording):
+            indexed.add(recording)
             kept.append(recording)
     return kept

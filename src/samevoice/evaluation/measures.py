@@ -9,7 +9,8 @@ from samevoice.arrays import Array
 from samevoice.evaluation.bootstrap import Bootstrap, Figure, TrialSet
 from samevoice.evaluation.plan import Plan
 from samevoice.evaluation.protocol import UNLABELLED
-from samevoice.evaluation.scoring import NOBODY, Scored
+from samevoice.evaluation.scoring import Scored
+from samevoice.models.decision import NOBODY
 
 # Whether the targets, and whether the impostors, are enrolled in the language of the test.
 KINDS = {"same": (True, True), "cross": (False, False), "hard": (False, True), "easy": (True, False)}
@@ -93,10 +94,13 @@ class Measurer:
         figures["members_named"] = self.bootstrap.percentage(named, speakers)
         figures["strangers_accepted"] = self.bootstrap.percentage(accepted, speakers)
         spoken = np.concatenate([one.languages[rows] for one, rows in chosen])
-        heard, known = np.concatenate([one.heard[rows] for one, rows in chosen]), spoken != UNLABELLED
-        if known.any() and any((one.heard != "").any() for one, _ in chosen):
+        identified, known = (
+            np.concatenate([one.identified[rows] for one, rows in chosen]),
+            spoken != UNLABELLED,
+        )
+        if known.any() and any((one.identified != "").any() for one, _ in chosen):
             figures["language_accuracy"] = self.bootstrap.percentage(
-                (heard == spoken)[known], speakers[known]
+                (identified == spoken)[known], speakers[known]
             )
         return {
             name: one for name, one in figures.items() if self.calibrated or name not in _NEED_CALIBRATION

@@ -12,7 +12,7 @@ from samevoice.audio import RATE, Speech
 from samevoice.evaluation.measures import KINDS, pooled_splits, trials_of_kind
 from samevoice.evaluation.metrics import error_curve
 from samevoice.evaluation.results import Evaluation
-from samevoice.language.segments import Segment
+from samevoice.language.segments import PhoneSegment
 
 _KIND_TITLES = {
     "same": "same language",
@@ -66,7 +66,7 @@ def score_distributions(evaluation: Evaluation) -> Figure:
     return figure
 
 
-def segment_weights(speech: Speech, segments: Sequence[Segment]) -> Figure:
+def segment_weights(speech: Speech, segments: Sequence[PhoneSegment]) -> Figure:
     """The paper's Figure 2: a spectrogram, the phones recognised, and each language's weights."""
     figure = Figure((_WIDTH, 5), layout="constrained")
     spectrum, phones, weights = figure.subplots(3, sharex=True, height_ratios=[5, 1, 3])
@@ -90,7 +90,7 @@ def segment_weights(speech: Speech, segments: Sequence[Segment]) -> Figure:
     return figure
 
 
-def _steps(segments: Sequence[Segment], language: str) -> tuple[Array, Array]:
+def _steps(segments: Sequence[PhoneSegment], language: str) -> tuple[Array, Array]:
     """A line through each segment's weight, broken at the pauses."""
     points: list[tuple[float, float]] = []
     for segment in segments:

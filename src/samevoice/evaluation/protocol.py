@@ -10,7 +10,7 @@ from samevoice.audio.gateway import MIN_SECONDS
 from samevoice.corpus.languages import language_code
 from samevoice.errors import SamevoiceError
 from samevoice.evaluation.metrics import PRIOR, bayes_threshold
-from samevoice.models.model import FALSE_ACCEPT
+from samevoice.models.decision import FALSE_ACCEPT
 
 UNLABELLED = "und"  # ISO 639's code for an undetermined language
 MAX_RESAMPLES = 100_000

@@ -23,7 +23,7 @@ from samevoice.progress import track
 Stored = TypeVar("Stored", Representation, Voiceprint)
 
 
-class Contender(NamedTuple):
+class CachedModel(NamedTuple):
     """A model in an experiment, with the names under which its work is cached."""
 
     model: Model
@@ -46,21 +46,20 @@ class _Speaker(NamedTuple):
     tokens: list[Token]
 
 
-def contender(model: Model, sample: Speech, language: str) -> Contender:
-    """Name a model by its parameters and by what it makes of a sample.
-
-    A change of code, of precision or of device shows in the sample, so it never meets stale results.
-    """
-    seen = model.represent(sample, enrolling=True)
-    voiceprint = model.voiceprint([(seen, _label(language))])
-    represents = digest(model.fingerprint, *_flat(seen).values())
+def cached_model(model: Model, sample: Speech, language: str) -> CachedModel:
+    """Name a model by its parameters, its source, and a sample of its output, which shows its precision."""
+    representations = model.represent(sample, enrolling=True)
+    voiceprint = model.voiceprint([(representations, _label(language))])
+    represents = digest(model.fingerprint, model.source_digest, *_flat(representations).values())
     enrols = digest(represents, *_flat(voiceprint).values())
     calibration = model.calibration.arrays().values() if model.calibration else ()
-    own_score = model.score([seen], model.roster([voiceprint]))
-    return Contender(model, represents, enrols, digest(enrols, own_score, *calibration))
+    own_score = model.score([representations], model.batch([voiceprint]))
+    return CachedModel(model, represents, enrols, digest(enrols, own_score, *calibration))
 
 
-def represent_plan(contenders: Sequence[Contender], plan: Plan, condition: Condition) -> list[Represented]:
+def represent_plan(
+    cached_models: Sequence[CachedModel], plan: Plan, condition: Condition
+) -> list[Represented]:
     """Work speaker by speaker, so that each recording is decoded once for all the models."""
     tokens = grouped(plan.tests + plan.development, lambda token: token.speaker)
     speakers = [
@@ -71,11 +70,11 @@ def represent_plan(contenders: Sequence[Contender], plan: Plan, condition: Condi
         )
         for name in plan.speakers
     ]
-    everything = [Represented({split: {} for split in plan.enrolments}) for _ in contenders]
-    done = parallel.run(partial(_represent_speaker, contenders, condition), speakers)
+    everything = [Represented({split: {} for split in plan.enrolments}) for _ in cached_models]
+    done = parallel.run(partial(_represent_speaker, cached_models, condition), speakers)
     for speaker, results in zip(speakers, track(done, "Representing speakers", len(speakers)), strict=True):
-        for represented, (voiceprints, seen) in zip(everything, results, strict=True):
-            represented.tokens.update(zip(speaker.tokens, seen, strict=True))
+        for represented, (voiceprints, representations) in zip(everything, results, strict=True):
+            represented.tokens.update(zip(speaker.tokens, representations, strict=True))
             for split, voiceprint in voiceprints.items():
                 represented.voiceprints[split][speaker.name] = voiceprint
     return everything
@@ -86,41 +85,45 @@ def enrolment_digest(tokens: Sequence[Token]) -> str:
 
 
 def _represent_speaker(
-    contenders: Sequence[Contender], condition: Condition, speaker: _Speaker
+    cached_models: Sequence[CachedModel], condition: Condition, speaker: _Speaker
 ) -> list[tuple[dict[Split, Voiceprint], list[Representation]]]:
     read = lru_cache(maxsize=8)(Recording.speech)
 
     def by_each(token: Token, condition: Condition, enrolling: bool = False) -> list[Representation]:
         @cache
-        def heard() -> Speech:
+        def degraded() -> Speech:
             speech = token.speech(read)
             return degrade(speech, condition) if isinstance(condition, str) else condition(speech)
 
         # A function has no lasting name, so its output stands for it.
-        sound = (token.digest, condition) if isinstance(condition, str) else (heard().pcm, heard().active)
+        sound = (
+            (token.digest, condition) if isinstance(condition, str) else (degraded().pcm, degraded().active)
+        )
 
-        def by(one: Contender) -> Representation:
+        def by(one: CachedModel) -> Representation:
             key = digest(one.represents, enrolling, *sound)
-            return _remembered(Representation, key, lambda: one.model.represent(heard(), enrolling=enrolling))
+            return _remembered(
+                Representation, key, lambda: one.model.represent(degraded(), enrolling=enrolling)
+            )
 
-        return [by(one) for one in contenders]
+        return [by(one) for one in cached_models]
 
     enrolled = cache(partial(by_each, condition="clean", enrolling=True))
 
     def voiceprint(index: int, tokens: list[Token]) -> Voiceprint:
         def compute() -> Voiceprint:
             labelled = [(enrolled(token)[index], _label(token.language)) for token in tokens]
-            return contenders[index].model.voiceprint(labelled)
+            return cached_models[index].model.voiceprint(labelled)
 
-        return _remembered(Voiceprint, digest(contenders[index].enrols, enrolment_digest(tokens)), compute)
+        return _remembered(Voiceprint, digest(cached_models[index].enrols, enrolment_digest(tokens)), compute)
 
-    seen = [by_each(token, condition) for token in speaker.tokens]
+    representations = [by_each(token, condition) for token in speaker.tokens]
     return [
         (
             {split: voiceprint(index, tokens) for split, tokens in speaker.enrolments.items()},
-            [each[index] for each in seen],
+            [each[index] for each in representations],
         )
-        for index in range(len(contenders))
+        for index in range(len(cached_models))
     ]
 
 
@@ -129,7 +132,7 @@ def _label(language: str) -> str | None:
 
 
 def _remembered(kind: type[Stored], key: str, compute: Callable[[], Stored]) -> Stored:
-    stored = remember(f"{kind.__name__.lower()}s-1", key, lambda: _flat(compute()))
+    stored = remember(f"{kind.__name__.lower()}s", key, lambda: _flat(compute()))
     fields: dict[str, Any] = {
         name: value if value.ndim else value.item() for name, value in unnest("field", stored).items()
     }

@@ -12,12 +12,12 @@ from samevoice.arrays import Array, Arrays
 from samevoice.cache import digest, remember
 from samevoice.evaluation.plan import Plan
 from samevoice.evaluation.protocol import Protocol, Split
-from samevoice.evaluation.representing import Contender, Represented, enrolment_digest
+from samevoice.evaluation.representing import CachedModel, Represented, enrolment_digest
 from samevoice.evaluation.tokens import Token
+from samevoice.models.decision import NOBODY, named
 from samevoice.models.model import quality_of
 from samevoice.systems.base import System
 
-NOBODY = -1
 _TESTS_PER_TASK = 64
 
 
@@ -32,7 +32,7 @@ class Scored:
     same_language: Array  # (tests, voiceprints) whether the voiceprint was enrolled in the test's language
     scores: Array  # (tests, voiceprints)
     named: Array  # (2, tests) who is named, or NOBODY, when only the even or the odd voiceprints are enrolled
-    heard: Array  # (tests,) the language identified, or ""
+    identified: Array  # (tests,) the language identified, or ""
 
     @property
     def target(self) -> Array:
@@ -41,7 +41,7 @@ class Scored:
 
 
 def score_split(
-    contender: Contender,
+    cached_model: CachedModel,
     represented: Callable[[], Represented],
     plan: Plan,
     split: Split,
@@ -54,47 +54,47 @@ def score_split(
     tests, development = (
         [one for one in kind if one.speaker in enrolments] for kind in (plan.tests, plan.development)
     )
-    model = contender.model
+    model = cached_model.model
 
     def compute() -> Arrays:
-        seen = represented().tokens
+        tokens = represented().tokens
         voiceprints = list(represented().voiceprints[split].values())
-        roster = model.roster(voiceprints)
+        batch = model.batch(voiceprints)
         column = {name: index for index, name in enumerate(enrolments)}
         raw = np.empty((len(tests), len(voiceprints)), np.float32)
         for rows, tuning in _folds(tests, development, column) if tune else [(list(range(len(tests))), [])]:
-            system, stack = model.system, roster.stack
+            system, stack = model.system, batch.stack
             if tuning:
                 arrays, truth = [one.arrays for one in voiceprints], [column[one.speaker] for one in tuning]
-                system = system.tuned([seen[one].arrays for one in tuning], arrays, np.array(truth))
+                system = system.tuned([tokens[one].arrays for one in tuning], arrays, np.array(truth))
                 stack = stack if system is model.system else system.stack(arrays)
-            raw[rows] = _in_batches(system, stack, [seen[tests[row]].arrays for row in rows])
-        quality = quality_of([seen[one] for one in tests])
+            raw[rows] = _in_batches(system, stack, [tokens[tests[row]].arrays for row in rows])
+        quality = quality_of([tokens[one] for one in tests])
 
         def against(columns: Array) -> Array:
             if model.calibration is None:
                 return raw[:, columns]
-            chosen = roster.quality[columns]
+            chosen = batch.quality[columns]
             return model.calibration.apply(raw[:, columns], quality, chosen, normalise=protocol.normalise)
 
         def decide(columns: Array) -> Array:
-            scores, threshold = against(columns), model.threshold(len(columns), protocol.false_accept)
-            return np.where(scores.max(axis=1) >= threshold, columns[scores.argmax(axis=1)], NOBODY)
+            chosen = named(against(columns), model.threshold(len(columns), protocol.false_accept))
+            return np.where(chosen == NOBODY, NOBODY, columns[chosen])
 
         everyone = np.arange(len(voiceprints))
         return {
             "scores": against(everyone),
             "named": np.stack([decide(everyone[0::2]), decide(everyone[1::2])]),
-            "heard": np.array([model.language(seen[one]) or "" for one in tests]),
+            "identified": np.array([model.language(tokens[one]) or "" for one in tests]),
         }
 
     if isinstance(protocol.condition, str):
         key = digest(
-            (contender.scores, tune, protocol.condition, protocol.normalise, protocol.false_accept),
+            (cached_model.scores, tune, protocol.condition, protocol.normalise, protocol.false_accept),
             [(name, enrolment_digest(tokens)) for name, tokens in enrolments.items()],
             *([(one.speaker, one.digest) for one in kind] for kind in (tests, development)),
         )
-        answers = remember("scores-1", key, compute)
+        answers = remember("scores", key, compute)
     else:
         answers = compute()
     number = {name: index for index, name in enumerate(plan.speakers)}

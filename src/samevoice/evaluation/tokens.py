@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from samevoice.arrays import Array, Arrays
-from samevoice.audio import FRAME, RATE, Speech, stream_speech
+from samevoice.audio import FRAME, RATE, Speech, read_speech
 from samevoice.audio.gateway import MIN_SECONDS
 from samevoice.cache import digest, remember
 from samevoice.corpus.recording import Recording
-from samevoice.errors import AudioError
 from samevoice.evaluation.protocol import UNLABELLED
 
 _STEP = FRAME / RATE
@@ -85,17 +84,10 @@ def whole_clip(recording: Recording) -> Clip:
     """All the speech in a recording."""
 
     def locate_speech() -> Arrays:
-        stretches = list(stream_speech(recording.audio))
-        if sum(part.seconds for _, part in stretches) < MIN_SECONDS:
-            raise AudioError(str(recording.path), f"has under {MIN_SECONDS} s of speech")
-        return {
-            "active": np.concatenate([part.active for _, part in stretches]),
-            "times": np.concatenate(
-                [start + np.arange(len(part.active)) * _STEP for start, part in stretches]
-            ),
-        }
+        speech = read_speech(recording.audio)
+        return {"active": speech.active, "times": speech.marks["time"]}
 
-    frames = remember("speech-frames-1", recording.digest, locate_speech)
+    frames = remember("speech-frames", recording.digest, locate_speech)
     return Clip(recording, 0, np.r_[0, frames["active"].cumsum()], frames["times"])
 
 

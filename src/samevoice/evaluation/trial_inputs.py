@@ -11,19 +11,18 @@ from typing import Self
 import numpy as np
 
 from samevoice import npz, parallel
-from samevoice.arrays import Arrays
-from samevoice.audio import RATE
+from samevoice.arrays import Array, Arrays
 from samevoice.corpus.fields import channel_number, locate
 from samevoice.corpus.manifests import read_entries
 from samevoice.corpus.names import match_names
 from samevoice.corpus.recording import Recording
-from samevoice.corpus.trials import Segment
+from samevoice.corpus.trials import TrialSide
 from samevoice.errors import ListError, ModelError
 from samevoice.models.model import Model, Representation
 from samevoice.progress import track
-from samevoice.systems.embedding import Embedding
+from samevoice.systems.embedding import NO_SUMMARY, EmbeddingSystem
 
-_PER_RECORDING = ("paths", "embeddings", "ids", "seconds", "bandwidths")
+_PER_RECORDING = ("paths", "embeddings", "ids", "seconds", "bandwidths", "clipping")
 _ORIGIN = ("model", "fingerprint", "identity")
 
 
@@ -57,7 +56,7 @@ class Archive:
         """The model that made it, if that is recorded."""
         return str(self.arrays["model"]) if "model" in self.arrays else None
 
-    def represent(self, segments: Collection[Segment], model: Model | None) -> list[Representation]:
+    def represent(self, segments: Collection[TrialSide], model: Model | None) -> list[Representation]:
         if model is not None:
             self._check_made_by(model)
         columns = (self.arrays[name].astype(str).tolist() for name in ("ids", "paths") if name in self.arrays)
@@ -67,28 +66,28 @@ class Archive:
                 f"{self.path}: has no separate side {other.side} of {other.name}; score the audio"
             )
         wanted = set(rows.values())
-        seen = {
+        represented = {
             row: self._representation(row, summary, model)
             for row, summary in enumerate(self._summaries())
             if row in wanted
         }
-        return [seen[rows[one.name]] for one in segments]
+        return [represented[rows[one.name]] for one in segments]
 
-    def _representation(self, row: int, summary: Arrays, model: Model | None) -> Representation:
-        arrays = {"embedding": self.arrays["embeddings"][row]}
-        if model is None:
-            return Representation(arrays, 0, RATE / 2)
-        seconds, bandwidth = self.arrays["seconds"][row], self.arrays["bandwidths"][row]
-        arrays |= {"seconds": seconds, "bandwidth": bandwidth}
-        told = model.identified(Representation(arrays | summary, float(seconds), float(bandwidth)))
-        return Representation(arrays, told.seconds, told.bandwidth, told.languages)
+    def _representation(self, row: int, summary: Array, model: Model | None) -> Representation:
+        seconds, bandwidth, clipping = (
+            float(self.arrays[name][row]) if name in self.arrays else 0.0
+            for name in ("seconds", "bandwidths", "clipping")
+        )
+        packed = partial(EmbeddingSystem.packed, self.arrays["embeddings"][row], seconds, bandwidth)
+        whole = Representation(packed(summary), seconds, bandwidth, clipping=clipping)
+        return replace(model.identified(whole) if model else whole, arrays=packed())
 
-    def _summaries(self) -> Iterator[Arrays]:
+    def _summaries(self) -> Iterator[Array]:
         """Each row's `summary`, if it has one. They dwarf the embeddings, so they are never all held."""
         count = len(self.arrays["paths"])
         with _damage_reported(self.path), npz.opened(self.path) as archive:
             if "summaries.npy" not in archive.namelist():
-                yield from repeat({}, count)
+                yield from repeat(NO_SUMMARY, count)
                 return
             with archive.open("summaries.npy") as file:
                 np.lib.format.read_magic(file)
@@ -96,11 +95,7 @@ class Archive:
                 if rows != count or by_column:
                     raise ValueError("'summaries' must hold one row for each of 'paths'")
                 for _ in range(count):
-                    yield (
-                        {"summary": np.frombuffer(file.read(size * dtype.itemsize), dtype, size)}
-                        if size
-                        else {}
-                    )
+                    yield np.frombuffer(file.read(size * dtype.itemsize), dtype, size)
                 npz.check_end(file)
 
     def _check_made_by(self, model: Model) -> None:
@@ -109,9 +104,9 @@ class Archive:
                 f"{self.path}: was not written by samevoice embed; leave out --model to score cosines"
             )
         # Models that were adapted from one encoder share its embeddings.
-        identity = model.system.encoder.identity if isinstance(model.system, Embedding) else None
+        identity = model.system.identity
         same_encoder = identity is not None and identity == str(self.arrays.get("identity"))
-        if not same_encoder and str(self.arrays["fingerprint"]) != model.fingerprint:
+        if not same_encoder and not model.has_parameters_of(str(self.arrays["fingerprint"])):
             raise ModelError(
                 f"{self.path}: was made by another model or version than {model.name}; embed again"
             )
@@ -126,7 +121,7 @@ def _damage_reported(path: Path) -> Iterator[None]:
 
 
 def represent_audio(
-    segments: Mapping[Segment, bool], model: Model, folders: Sequence[Path], manifest: Path | None = None
+    segments: Mapping[TrialSide, bool], model: Model, folders: Sequence[Path], manifest: Path | None = None
 ) -> list[Representation]:
     """Names are looked up in `manifest` if there is one, and are otherwise paths under one of `folders`."""
     if manifest is None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samevoice.arrays import Array
-from samevoice.features.spectrum import (
+from samevoice.audio.spectrum import (
     EMPHASIS,
     FFT_SIZE,
     cosines,

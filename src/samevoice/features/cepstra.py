@@ -5,11 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from samevoice.arrays import Array
-from samevoice.audio.speech import FRAME, Speech
-from samevoice.errors import ModelError
-from samevoice.features import prediction
-from samevoice.features.bands import BANDS
-from samevoice.features.spectrum import (
+from samevoice.audio.spectrum import (
+    OVERHANG,
     WIDTH,
     WINDOWS,
     cosines,
@@ -19,6 +16,10 @@ from samevoice.features.spectrum import (
     spectra,
     windowed,
 )
+from samevoice.audio.speech import FRAME, Speech
+from samevoice.errors import ModelError
+from samevoice.features import prediction
+from samevoice.features.bands import BANDS
 
 DEFAULT = "mfcc"
 _COEFFICIENTS = 19
@@ -84,7 +85,7 @@ def kinds_of(spec: str) -> list[str]:
 
 def static(speech: Speech, kind: str) -> Array:
     """One kind's coefficients, from a frame centred on each step of `speech.active`."""
-    samples = np.pad(speech.pcm[: len(speech.active) * FRAME], (WIDTH - FRAME) // 2, mode="symmetric")
+    samples = np.pad(speech.pcm[: len(speech.active) * FRAME], OVERHANG, mode="symmetric")
     return (
         BANDS[kind].cepstra(samples, speech.active) if kind in BANDS else in_blocks(_FRAMEWISE[kind], samples)
     )

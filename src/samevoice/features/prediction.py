@@ -9,8 +9,8 @@ from functools import cache
 import numpy as np
 
 from samevoice.arrays import Array
+from samevoice.audio.spectrum import FFT_SIZE, power_of
 from samevoice.audio.speech import RATE
-from samevoice.features.spectrum import FFT_SIZE, power_of
 
 TRACT_ORDER = 20
 _GLOTTIS_ORDER = 8

@@ -12,19 +12,24 @@ import json
 import math
 import struct
 import zlib
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from samevoice.arrays import Arrays
-from samevoice.audio import RATE, Speech
+from samevoice.audio import RATE, Audio, Speech, read_speech
+from samevoice.audio.detection import REVISION
+from samevoice.errors import AudioError
 from samevoice.models.model import Representation, Voiceprint
 
 _CHECKSUM = struct.Struct("<I")
 _HEAD = struct.Struct("<ddI")
 _INDEX_START = _CHECKSUM.size + _HEAD.size
-_LANGUAGES = ":languages"  # stored among a system's own arrays
+_DETECTOR = f"detector {REVISION}"  # the label of speech; the first release left it empty
+_LANGUAGES = ":languages"  # this and the next are stored among a system's own arrays
+_CLIPPING = ":clipping"  # only if there is any
 
 _Layout = list[tuple[str, tuple[int, ...], np.dtype[Any], int]]
 
@@ -38,30 +43,41 @@ def speech_digest(speech: Speech) -> str:
 
 
 def pack_speech(speech: Speech) -> bytes:
-    return _pack({"pcm": speech.pcm, "active": speech.active}, speech.duration, RATE)
+    return _pack({"pcm": speech.pcm, "active": speech.active}, speech.duration, RATE, _DETECTOR)
 
 
-def unpack_speech(blob: bytes, name: str) -> Speech:
-    arrays, duration, _, _ = _unpack(blob)
-    return Speech(arrays["pcm"], arrays["active"], duration, name)
+def unpack_speech(blob: bytes, name: str, digest: str) -> Speech:
+    """What an older detector kept passes through today's, and may come out empty."""
+    arrays, duration, _, detector = _unpack(blob)
+    speech = Speech(arrays["pcm"], arrays["active"], duration, name)
+    if speech_digest(speech) != digest:
+        raise Damaged
+    if detector == _DETECTOR:
+        return speech
+    try:
+        return replace(read_speech(Audio(speech.pcm, RATE, label=name)), duration=duration)
+    except AudioError:
+        return speech.cut(0, 0)
 
 
 def pack_representation(one: Representation) -> bytes:
-    return _pack({**one.arrays, _LANGUAGES: one.languages}, one.seconds, one.bandwidth)
+    return _pack(_with_quality(one), one.seconds, one.bandwidth)
 
 
 def unpack_representation(blob: bytes) -> Representation:
     arrays, seconds, bandwidth, _ = _unpack(blob)
-    return Representation(arrays, seconds, bandwidth, arrays.pop(_LANGUAGES))
+    return Representation(arrays, seconds, bandwidth, arrays.pop(_LANGUAGES), float(arrays.pop(_CLIPPING, 0)))
 
 
 def pack_voiceprint(one: Voiceprint) -> bytes:
-    return _pack({**one.arrays, _LANGUAGES: one.languages}, one.seconds, one.bandwidth, one.cohort)
+    return _pack(_with_quality(one), one.seconds, one.bandwidth, one.cohort)
 
 
 def unpack_voiceprint(blob: bytes) -> Voiceprint:
     arrays, seconds, bandwidth, cohort = _unpack(blob)
-    return Voiceprint(arrays, seconds, bandwidth, arrays.pop(_LANGUAGES), cohort)
+    return Voiceprint(
+        arrays, seconds, bandwidth, arrays.pop(_LANGUAGES), cohort, float(arrays.pop(_CLIPPING, 0))
+    )
 
 
 def check(blob: object) -> None:
@@ -69,6 +85,11 @@ def check(blob: object) -> None:
         raise Damaged
     if _CHECKSUM.unpack_from(blob)[0] != zlib.crc32(memoryview(blob)[_CHECKSUM.size :]):
         raise Damaged
+
+
+def _with_quality(one: Representation | Voiceprint) -> Arrays:
+    clipping = {_CLIPPING: np.array(one.clipping)} if one.clipping else {}
+    return {**one.arrays, _LANGUAGES: one.languages, **clipping}
 
 
 def _pack(arrays: Arrays, first: float, second: float, label: str = "") -> bytes:

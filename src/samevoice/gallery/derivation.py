@@ -4,6 +4,7 @@ The work is done outside any transaction and stored a little at a time, so other
 on, and an interruption leaves the gallery as it was but for rows that its model does not look at.
 """
 
+import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import groupby
@@ -33,11 +34,19 @@ class _Origin(NamedTuple):
     language: str | None
 
 
+def representation_of(model: Model, stored: Speech) -> Representation:
+    """Of no seconds if no speech is left, as when an older detector took a room or music for a voice."""
+    return model.represent(stored, enrolling=True) if stored.seconds else Representation({}, 0, 0)
+
+
 def voiceprint_of(
     model: Model, representations: Mapping[str, Representation], languages: Mapping[str, str | None]
 ) -> Voiceprint:
     """Takes the recordings in the order of their digests, so that the order of enrolment does not matter."""
-    return model.voiceprint([(representations[digest], languages[digest]) for digest in sorted(languages)])
+    spoken = [digest for digest in sorted(languages) if representations[digest].seconds]
+    if not spoken:
+        return Voiceprint({}, 0, 0)
+    return model.voiceprint([(representations[digest], languages[digest]) for digest in spoken])
 
 
 def batches(weighed: Iterable[tuple[Item, float]]) -> Iterator[list[Item]]:
@@ -83,11 +92,14 @@ def _stored_speech(store: Store, speakers: Iterable[str]) -> Iterator[tuple[_Ori
 
 def _represent(model: Model, stored: tuple[_Origin, Speech]) -> tuple[_Origin, Representation]:
     origin, speech = stored
-    return origin, model.represent(speech, enrolling=True)
+    return origin, representation_of(model, speech)
 
 
 def _gather(model: Model, rows: list[tuple[_Origin, Representation]]) -> Derived:
     representations = {origin.digest: one for origin, one in rows}
     voiceprint = voiceprint_of(model, representations, {origin.digest: origin.language for origin, _ in rows})
     first = rows[0][0]
+    if silent := sum(not one.seconds for one in representations.values()):
+        message = "%d of the %d recordings of %a hold no speech; they are kept, but not used"
+        logging.getLogger(__name__).warning(message, silent, len(rows), first.speaker)
     return Derived(first.speaker, first.revision, representations, voiceprint)

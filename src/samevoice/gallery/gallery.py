@@ -1,31 +1,29 @@
 """The Python interface to a database of enrolled speakers."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from operator import length_hint
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
-from samevoice import parallel, progress
 from samevoice.audio import AudioLike, expand
-from samevoice.encoders.runtime import check_device
-from samevoice.errors import AudioError, GalleryError, ModelError
+from samevoice.bulk import Failure, each
+from samevoice.errors import GalleryError, ModelError
 from samevoice.gallery import derivation
 from samevoice.gallery.copying import copy_gallery
 from samevoice.gallery.enrolment import Entry, enroll_all, enroll_each
 from samevoice.gallery.errors import NoGallery, StorageError, UnknownSpeaker
-from samevoice.gallery.lineup import TOP, Lineup, Match
-from samevoice.gallery.mirror import Mirror
+from samevoice.gallery.lineup import Lineup, Match
 from samevoice.gallery.names import speaker_name
-from samevoice.gallery.results import Enrolment, Failure, Identification, Speaker, Verification
+from samevoice.gallery.results import Enrolment, Identification, Speaker, Verification
+from samevoice.gallery.snapshot_cache import SnapshotCache
 from samevoice.gallery.store import Location, Store
 from samevoice.gallery.transaction import Header
-from samevoice.models.model import FALSE_ACCEPT, Model, Representation
-from samevoice.models.ready import ModelLike, load_model
-
-Result = TypeVar("Result")
+from samevoice.models.decision import FALSE_ACCEPT, TOP
+from samevoice.models.loading import ModelLike, load_model
+from samevoice.models.model import Model, Representation
+from samevoice.runtime import check_device
 
 
 class Gallery:
@@ -48,7 +46,7 @@ class Gallery:
         self._load = partial(load_model, device=device, precision=precision)
         self._asked_for = model
         self._lock = threading.Lock()
-        self._mirror: Mirror | None = None
+        self._snapshots: SnapshotCache | None = None
         self._bound_to: tuple[str, str] | None = None  # the name and fingerprint last seen in the gallery
 
     @property
@@ -60,9 +58,9 @@ class Gallery:
     def model(self) -> Model:
         """The gallery's model or, if there is no gallery yet, the one that it will have."""
         try:
-            return self._mirror_for(self._store.header()).model
+            return self._snapshots_for(self._store.header()).model
         except NoGallery:
-            return self._mirror_for(None).model
+            return self._snapshots_for(None).model
 
     @property
     def model_name(self) -> str:
@@ -77,7 +75,7 @@ class Gallery:
     ) -> list[Enrolment]:
         """Add recordings to a speaker, new or not: all of them, or none if this raises.
 
-        `force` takes a recording even if it plainly is not the person already under that name.
+        `force` takes a recording even if it holds several voices, or is not the person under that name.
         """
         if not recordings:
             raise GalleryError(f"no recordings of {speaker!r} were given")
@@ -96,7 +94,7 @@ class Gallery:
     def lineup(self) -> Lineup:
         """Everybody who is enrolled at this moment, with the model that scores them."""
         header = self._store.header()
-        return self._mirror_for(header).lineup(header.revision)
+        return self._snapshots_for(header).lineup(header.revision)
 
     def identify(
         self, audio: AudioLike, *, top: int | None = TOP, false_accept: float = FALSE_ACCEPT
@@ -113,7 +111,7 @@ class Gallery:
     ) -> Iterator[Identification | Failure]:
         """Yield what `identify` gives for each recording, in order, working in parallel."""
         identify = partial(self.lineup().identify, top=top, false_accept=false_accept)
-        return _each(identify, recordings, "Identifying")
+        return each(identify, expand(recordings), "Identifying")
 
     def verify(self, speaker: str, audio: AudioLike, *, false_accept: float = FALSE_ACCEPT) -> Verification:
         """Decide whether a recording is of one named speaker."""
@@ -124,7 +122,7 @@ class Gallery:
     ) -> Iterator[Verification | Failure]:
         """Yield what `verify` gives for each recording, in order, working in parallel."""
         verify = partial(self.lineup().verify, speaker, false_accept=false_accept)
-        return _each(verify, recordings, "Verifying")
+        return each(verify, expand(recordings), "Verifying")
 
     def match(self, recordings: Sequence[Representation], *, false_accept: float = FALSE_ACCEPT) -> Match:
         """Score recordings that `model` has represented against every speaker."""
@@ -168,7 +166,10 @@ class Gallery:
         with self._lock:
             with self._store.transaction(write=True) as transaction:
                 transaction.switch_model(chosen.name, chosen.fingerprint)
-            self._mirror, self._bound_to = Mirror(self._store, chosen), (chosen.name, chosen.fingerprint)
+            self._snapshots, self._bound_to = (
+                SnapshotCache(self._store, chosen),
+                (chosen.name, chosen.fingerprint),
+            )
             self._asked_for = model or self._asked_for
 
     def copy(self, destination: Location) -> None:
@@ -189,23 +190,23 @@ class Gallery:
     def __repr__(self) -> str:
         return f"Gallery({self.location!r})"
 
-    def _mirror_for(self, header: Header | None) -> Mirror:
+    def _snapshots_for(self, header: Header | None) -> SnapshotCache:
         """Follows the gallery to another model when some other process rebuilds it."""
         with self._lock:
             if header is None:
-                self._mirror = self._mirror or Mirror(self._store, self._load(self._asked_for))
-            elif self._mirror is None or self._bound_to != (header.model, header.fingerprint):
-                self._mirror = Mirror(self._store, self._model_for(header))
+                self._snapshots = self._snapshots or SnapshotCache(self._store, self._load(self._asked_for))
+            elif self._snapshots is None or self._bound_to != (header.model, header.fingerprint):
+                self._snapshots = SnapshotCache(self._store, self._model_for(header))
                 self._bound_to = header.model, header.fingerprint
-            return self._mirror
+            return self._snapshots
 
     def _model_for(self, header: Header) -> Model:
-        if self._mirror and (self._mirror.model.name, self._mirror.model.fingerprint) == header[:2]:
-            return self._mirror.model
+        if self._snapshots and (self._snapshots.model.name, self._snapshots.model.fingerprint) == header[:2]:
+            return self._snapshots.model
         # Once bound, a name has done its job. An object is still needed: it may not be loadable.
         if self._asked_for is not None and (self._bound_to is None or isinstance(self._asked_for, Model)):
             model = self._load(self._asked_for)
-            if model.name == header.model or model.fingerprint == header.fingerprint:
+            if model.name == header.model or model.has_parameters_of(header.fingerprint):
                 return model
             if self._bound_to is None:
                 advice = "rebuild it to change that"
@@ -218,18 +219,3 @@ class Gallery:
         except ModelError as error:
             advice = "restore the model, or rebuild the gallery with another"
             raise ModelError(f"{self.location}: cannot load its model: {error}; {advice}") from None
-
-
-def _each(
-    decide: Callable[[AudioLike], Result], given: AudioLike | Iterable[AudioLike], description: str
-) -> Iterator[Result | Failure]:
-    recordings = expand(given)
-    outcomes = parallel.run(partial(_or_failure, decide), recordings)
-    return iter(progress.track(outcomes, description, length_hint(recordings) or None))
-
-
-def _or_failure(decide: Callable[[AudioLike], Result], audio: AudioLike) -> Result | Failure:
-    try:
-        return decide(audio)
-    except AudioError as error:
-        return Failure(error.name, error.cause)

@@ -1,21 +1,21 @@
 """The speakers of a gallery at one moment, ready for scoring, and the decisions about a recording."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from samevoice.arrays import Array
-from samevoice.audio import AudioLike, read_speech
+from samevoice.audio import AudioLike
 from samevoice.errors import GalleryError
 from samevoice.gallery.errors import UnknownSpeaker
 from samevoice.gallery.names import speaker_name
 from samevoice.gallery.results import Candidate, Identification, Verification
-from samevoice.models.model import FALSE_ACCEPT, Model, Representation, Roster
-
-TOP = 5
+from samevoice.models.decision import FALSE_ACCEPT, TOP, accepted
+from samevoice.models.model import Model, Representation, VoiceprintBatch
+from samevoice.models.voice_check import one_voice
 
 
 class Match(NamedTuple):
@@ -30,13 +30,14 @@ class Lineup:
 
     model: Model
     speakers: list[str]  # sorted
-    roster: Roster | None  # None if there is nobody
+    batch: VoiceprintBatch | None  # None if there is nobody
+    without_speech: Collection[str] = ()  # enrolled, but never matched
 
     def match(self, recordings: Sequence[Representation], *, false_accept: float = FALSE_ACCEPT) -> Match:
         threshold = self.model.threshold(len(self.speakers), false_accept)
-        if self.roster is None or not recordings:
+        if self.batch is None or not recordings:
             return Match(self.speakers, np.zeros((len(recordings), len(self.speakers))), threshold)
-        return Match(self.speakers, self.model.score(recordings, self.roster), threshold)
+        return Match(self.speakers, self.model.score(recordings, self.batch), threshold)
 
     def rank(self, recording: Representation, top: int | None = TOP) -> list[Candidate]:
         if top is not None and top < 1:
@@ -47,26 +48,28 @@ class Lineup:
     def identify(
         self, audio: AudioLike, *, top: int | None = TOP, false_accept: float = FALSE_ACCEPT
     ) -> Identification:
-        speech = read_speech(audio)
-        recording = self.model.represent(speech)
+        speech, recording, warning = one_voice(self.model, audio)
         candidates, threshold = (
             self.rank(recording, top),
             self.model.threshold(len(self.speakers), false_accept),
         )
-        speaker = candidates[0].speaker if candidates and candidates[0].score > threshold else None
+        speaker = candidates[0].speaker if candidates and accepted(candidates[0].score, threshold) else None
         language = self.model.language(recording)
-        return Identification(speech.name, speaker, language, speech.seconds, candidates, threshold)
+        return Identification(speech.name, speaker, language, speech.seconds, candidates, threshold, warning)
 
     def verify(self, speaker: str, audio: AudioLike, *, false_accept: float = FALSE_ACCEPT) -> Verification:
         """Everybody is scored, since the others show what an impostor scores on this recording."""
         index, threshold = self._index(speaker), self.model.threshold(1, false_accept)
-        speech = read_speech(audio)
-        recording = self.model.represent(speech)
+        speech, recording, warning = one_voice(self.model, audio)
         claim = self._candidate(index, self.match([recording]).scores[0])
-        return Verification(speech.name, claim, self.model.language(recording), speech.seconds, threshold)
+        return Verification(
+            speech.name, claim, self.model.language(recording), speech.seconds, threshold, warning
+        )
 
     def _index(self, speaker: str) -> int:
         name = speaker_name(speaker)
+        if name in self.without_speech:
+            raise UnknownSpeaker(f"the recordings of {name!r} hold no speech; enrol them again")
         index = bisect_left(self.speakers, name)
         if self.speakers[index : index + 1] != [name]:
             raise UnknownSpeaker(f"nobody called {name!r} is enrolled")
@@ -82,5 +85,5 @@ def _best(scores: Array, top: int | None) -> Array:
         return np.argsort(-scores, kind="stable")
     # The best of a sample bound the best of all from below, which leaves few to sort.
     sample = scores[:: max(1, len(scores) // (top * 1000))]
-    contenders = np.flatnonzero(scores >= np.partition(sample, -top)[-top])
-    return contenders[np.argsort(-scores[contenders], kind="stable")[:top]]
+    cached_models = np.flatnonzero(scores >= np.partition(sample, -top)[-top])
+    return cached_models[np.argsort(-scores[cached_models], kind="stable")[:top]]

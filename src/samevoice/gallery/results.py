@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from samevoice.models.decision import accepted
+
 Json = dict[str, Any]
 
 
@@ -32,6 +34,11 @@ class Identification:
     speech_seconds: float
     candidates: list[Candidate]  # best first
     threshold: float
+    warning: str | None = None
+
+    def __bool__(self) -> bool:
+        """False for a stranger, as a `Verification` is when it fails."""
+        return self.speaker is not None
 
     def to_json(self) -> Json:
         return {
@@ -41,6 +48,7 @@ class Identification:
             "speech_seconds": round(self.speech_seconds, 2),
             "candidates": [candidate.to_json() for candidate in self.candidates],
             "threshold": _finite(self.threshold),
+            "warning": self.warning,
         }
 
 
@@ -51,10 +59,11 @@ class Verification:
     language: str | None
     speech_seconds: float
     threshold: float
+    warning: str | None = None
 
     @property
     def accepted(self) -> bool:
-        return self.claim.score > self.threshold
+        return bool(accepted(self.claim.score, self.threshold))
 
     def __bool__(self) -> bool:
         """Otherwise `if gallery.verify(...)` would let everybody in."""
@@ -68,6 +77,7 @@ class Verification:
             "language": self.language,
             "speech_seconds": round(self.speech_seconds, 2),
             "threshold": _finite(self.threshold),
+            "warning": self.warning,
         }
 
 
@@ -91,23 +101,6 @@ class Enrolment:
             "duration": round(self.duration, 2),
             "warning": self.warning,
         }
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A recording of a batch that could not be used."""
-
-    path: str
-    error: str
-
-    def __bool__(self) -> bool:
-        return False
-
-    def __str__(self) -> str:
-        return f"{self.path}: {self.error}"
-
-    def to_json(self) -> Json:
-        return {"path": self.path, "error": self.error}
 
 
 @dataclass(frozen=True)

@@ -106,10 +106,7 @@ class Transaction:
         if blob is None:
             self.check_keys()  # it should only be missing if it has just been removed
             return None
-        speech = blobs.unpack_speech(blob, f"a recording of {speaker}")
-        if blobs.speech_digest(speech) != digest:
-            raise blobs.Damaged
-        return speech
+        return blobs.unpack_speech(blob, f"a recording of {speaker}", digest)
 
     def representations(self, speaker: str, fingerprint: str) -> dict[str, Representation]:
         rows = self._run(_REPRESENTATIONS, {"of": speaker, "made_by": fingerprint})

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from samevoice import parallel
+from samevoice.background.features import batches, features_of
 from samevoice.corpus.recording import Recording
-from samevoice.features.cached import batches, features_of
 from samevoice.features.cepstra import DEFAULT
 from samevoice.progress import track
 

@@ -15,12 +15,12 @@ import numpy as np
 from samevoice import parallel
 from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import Speech
+from samevoice.background.features import features_of
+from samevoice.background.ubm import background_mixture, in_languages
 from samevoice.corpus.recording import Recording
 from samevoice.errors import ModelError
-from samevoice.features.cached import features_of
 from samevoice.features.cepstra import extract
 from samevoice.language.coverage import frames_by_language, main_languages
-from samevoice.learning.background import background_mixture, in_languages
 from samevoice.learning.classifier import Classifier
 from samevoice.learning.mixture import Bank, Mixture
 

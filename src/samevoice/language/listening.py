@@ -3,20 +3,18 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from samevoice.audio import FRAME, RATE, Audio, Source, Speech, as_audio, stream_speech
-from samevoice.audio.detection import runs
+from samevoice.audio.regions import regions_of
 from samevoice.errors import AudioError
 from samevoice.language.phones import STRENGTHS, PhoneAnalyser
-from samevoice.language.segments import Segment
+from samevoice.language.segments import PhoneSegment
 
 _STEP = FRAME / RATE
 _GROUP_SECONDS = 15  # short stretches of speech are adapted to together
 
 
-class Heard(NamedTuple):
-    segments: list[Segment]
+class PhoneTranscript(NamedTuple):
+    segments: list[PhoneSegment]
     speech: list[tuple[float, float]]  # the start and end of each run of phones, in seconds
 
 
@@ -25,17 +23,17 @@ def listen(
     analyser: PhoneAnalyser | None = None,
     strengths: Mapping[str, float] = STRENGTHS,
     language: str | None = None,
-) -> Heard:
+) -> PhoneTranscript:
     """Recognise phones, by default with the shipped recognisers. They are named in `language`, if given."""
     analyser = analyser or PhoneAnalyser.shipped()
-    segments, regions = [], []
+    segments, times = [], []
     for group in _grouped(stream_speech(audio)):
         speech = analyser.detect_speech(Speech.join([part for _, part in group]))
+        times.append(speech.marks["time"][speech.active])
         found, offset = analyser.segments(speech, strengths, language) if speech.active.any() else [], 0
         for start, part in group:
             first, last = offset, offset + len(part.active)
             shift, offset = start - first * _STEP, last
-            regions += [start + _STEP * np.array(run) for run in runs(speech.active[first:last])]
             segments += [
                 one._replace(
                     start=round(one.start + shift, 2), end=round(min(one.end, last * _STEP) + shift, 2)
@@ -43,9 +41,9 @@ def listen(
                 for one in found
                 if first <= round(one.start / _STEP) < last
             ]
-    if not regions:
+    if not any(map(len, times)):
         raise AudioError(as_audio(audio).name, "no speech found")
-    return Heard(segments, _merged(np.round(regions, 2).tolist()))
+    return PhoneTranscript(segments, regions_of(times))
 
 
 def _grouped(stretches: Iterable[tuple[float, Speech]]) -> Iterator[list[tuple[float, Speech]]]:
@@ -60,11 +58,3 @@ def _grouped(stretches: Iterable[tuple[float, Speech]]) -> Iterator[list[tuple[f
             full, filling = filling, []
     if full or filling:
         yield full + filling
-
-
-def _merged(regions: list[list[float]]) -> list[tuple[float, float]]:
-    """Audio is read in blocks, which can cut a region in two."""
-    merged: list[tuple[float, float]] = []
-    for start, end in regions:
-        merged.append((merged.pop()[0] if merged and merged[-1][1] == start else start, end))
-    return merged

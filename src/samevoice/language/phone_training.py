@@ -17,9 +17,9 @@ import numpy as np
 
 from samevoice import parallel
 from samevoice.arrays import Array
+from samevoice.background.features import features_of
 from samevoice.corpus.recording import Recording
 from samevoice.errors import ModelError
-from samevoice.features.cached import features_of
 from samevoice.language.coverage import frames_by_language, main_languages
 from samevoice.language.inventory import Inventory, common_phones
 from samevoice.language.recogniser import (
@@ -191,10 +191,10 @@ def _batches(utterances: Sequence[Utterance]) -> Iterator[Sequence[Utterance]]:
 
 def _count_batch(recogniser: Recogniser, batch: Sequence[Utterance]) -> _Counts:
     counts = _Counts(np.zeros(recogniser.bank.coefficients.shape), np.zeros(recogniser.bigram.shape))
-    heard = [(features_of(recording, FEATURES, pauses=True), models) for recording, models in batch]
+    utterances = [(features_of(recording, FEATURES, pauses=True), models) for recording, models in batch]
     usable = [
         (normalised(frames), models)
-        for frames, models in heard
+        for frames, models in utterances
         if 0 < STATES * np.count_nonzero(models != recogniser.pause) <= len(frames) <= _MAX_FRAMES
     ]
     if not usable:

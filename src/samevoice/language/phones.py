@@ -21,10 +21,10 @@ import numpy as np
 
 from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import FRAME, RATE, Speech
-from samevoice.audio.detection import runs
+from samevoice.audio.masks import runs
 from samevoice.errors import ModelError
 from samevoice.language.recogniser import STATIC, Recogniser, phone_frames, shipped, shipped_languages
-from samevoice.language.segments import Segment, segment
+from samevoice.language.segments import PhoneSegment, segment
 from samevoice.learning.hmm import STATES
 
 # How strongly each distance lowers a weight before any tuning; `systems.pr_norm` has the formula.
@@ -73,7 +73,7 @@ class PhoneAnalyser:
 
     def segments(
         self, speech: Speech, strengths: Mapping[str, float] = STRENGTHS, language: str | None = None
-    ) -> list[Segment]:
+    ) -> list[PhoneSegment]:
         """The segments other than pauses, with phones and weights. Times are those of `speech.pcm`."""
         found = self.analyse(speech, language)
         distances = strengths["acoustic"] * found.acoustic + strengths["linguistic"] * found.linguistic
@@ -84,7 +84,7 @@ class PhoneAnalyser:
                 start, end = (int(frames[row]) * FRAME / RATE for frames in (found.starts, found.ends))
                 by_language = dict(zip(self.languages, weights[row], strict=True))
                 symbol = recognisers[spoken].inventory.phones[phone]
-                segments.append(Segment(start, end, symbol, by_language, self.languages[spoken]))
+                segments.append(PhoneSegment(start, end, symbol, by_language, self.languages[spoken]))
         return segments
 
     def detect_speech(self, speech: Speech) -> Speech:

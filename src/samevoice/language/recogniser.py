@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,12 +9,13 @@ import numpy as np
 from samevoice.arrays import Array, Arrays
 from samevoice.audio import Speech
 from samevoice.features.cepstra import extract
+from samevoice.files import PARAMETERS
 from samevoice.language.inventory import Inventory
 from samevoice.learning import hmm, mllr
 from samevoice.learning.hmm import STATES
 from samevoice.learning.mixture import Bank, Mixture
 
-SHIPPED = Path(__file__).parent.parent / "models" / "parameters" / "phones"
+SHIPPED = PARAMETERS / "phones"
 FEATURES = "mfcc+energy+double-deltas+cmn"
 STATIC = 13  # twelve cepstra and the energy come first; their slopes follow
 

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from samevoice.arrays import Array
-from samevoice.audio.detection import runs
+from samevoice.audio.masks import runs
 from samevoice.learning.hmm import STATES
 
 _CONTEXT = 4  # frames averaged on each side of a boundary
 _THRESHOLD = 0.95  # times the median distance; gives about one segment a phone
 
 
-class Segment(NamedTuple):
+class PhoneSegment(NamedTuple):
     start: float  # seconds
     end: float
     phone: str  # IPA

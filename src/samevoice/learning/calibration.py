@@ -18,6 +18,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from samevoice.arrays import Array, Arrays
+from samevoice.audio.bandwidth import CALIBRATION_NARROW_TO_WIDE, narrowness
 from samevoice.learning.cohort import Cohorts, impostor_shift, uncertainty
 from samevoice.learning.whitening import unit_length
 
@@ -25,6 +26,7 @@ MEASURES = 8  # in q; `_forms` names them
 _GALLERY_SIZES = (1, 2, 5, 15, 50)
 _IMPOSTORS_PER_GROUP = 4_000
 _RIDGE = 1e-4
+_CLIPPED_DISCOUNT = 0.85  # of the evidence, at the heaviest clipping
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +36,23 @@ class Quality:
     seconds: Array  # (n,)
     bandwidth: Array  # (n,) hertz
     languages: Array  # (n, languages) posteriors; no columns if the model cannot tell
+    clipping: Array  # (n,) from 0 to 1
     cohort: Array = field(default_factory=lambda: np.zeros(0, str))  # (n,) labels, of voiceprints only
 
     def __getitem__(self, rows: Array) -> "Quality":
-        return Quality(self.seconds[rows], self.bandwidth[rows], self.languages[rows], self.cohort[rows])
+        return Quality(
+            self.seconds[rows],
+            self.bandwidth[rows],
+            self.languages[rows],
+            self.clipping[rows],
+            self.cohort[rows],
+        )
 
     @cached_property
     def measures(self) -> Array:
         """(3 + languages, n): one, shortness, narrowness, and the language posteriors at unit length."""
         short = np.clip(self.seconds, 0.5, 30) ** -0.5
-        narrow = np.clip((7000 - self.bandwidth) / 3000, 0, 1)
+        narrow = narrowness(self.bandwidth, CALIBRATION_NARROW_TO_WIDE)
         return np.vstack(
             [np.ones(len(short)), short, narrow, unit_length(self.languages).T], dtype=np.float32
         )
@@ -74,14 +83,14 @@ class Calibration:
         log_slope, neutral = _weighted_quality(self.weights, tests, voiceprints, unknown)
         standard -= neutral
         standard *= np.exp(log_slope)
-        return standard
+        return _discounted(standard, tests.clipping[:, None], voiceprints.clipping)
 
     def apply_pairs(self, scores: Array, tests: Quality, voiceprints: Quality) -> Array:
         """Score i sets test i against voiceprint i, with no gallery."""
         forms = _forms(self.weights, len(tests.measures), unknown=1)
         log_slope, neutral = (forms @ voiceprints.measures * tests.measures).sum(axis=1)
         ratios: Array = np.exp(log_slope) * ((scores - self.impostors[0]) / self.impostors[1] - neutral)
-        return ratios
+        return _discounted(ratios, tests.clipping, voiceprints.clipping)
 
     @classmethod
     def fit(cls, galleries: Sequence[Trials], seed: int = 0) -> Self:
@@ -127,6 +136,15 @@ def decision_threshold(false_accept: float) -> float:
     Calibrated Gaussian scores put impostors at N(-m, 2m). The worst m needs a threshold of z^2 / 2.
     """
     return NormalDist().inv_cdf(min(false_accept, 0.5)) ** 2 / 2
+
+
+def _discounted(ratios: Array, tests: Array, voiceprints: Array) -> Array:
+    """Clipping on either side makes one voice unlike itself, and on both sides it makes two voices alike."""
+    if not (tests.any() or voiceprints.any()):
+        return ratios
+    clipping = np.where(ratios < 0, np.maximum(tests, voiceprints), np.minimum(tests, voiceprints))
+    discounted: Array = ratios * (1 - _CLIPPED_DISCOUNT * clipping)
+    return discounted
 
 
 def _forms(weights: Array, size: int, unknown: float) -> Array:

@@ -2,24 +2,13 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import NamedTuple, Protocol, TypeVar
 
-import numpy as np
-
 from samevoice import parallel
 from samevoice.arrays import Array
-from samevoice.cache import digest, remember
-from samevoice.corpus.recording import Recording
-from samevoice.features.cached import features_of
-from samevoice.learning.factors import Diagonal, Items, Moments, Subspace
-from samevoice.learning.mixture import Mixture
+from samevoice.learning.factors import BaumWelchStats, Diagonal, Moments, Subspace
 from samevoice.progress import track
-
-_BATCH = 128  # recordings, and at most this many more to keep a speaker whole
-WIDE_CHANNELS = ("microphone", "microphone", "room", "noise")
-_CHANNELS = ("telephone",) * 3 + WIDE_CHANNELS
 
 Factors = TypeVar("Factors", Subspace, Diagonal)
 
@@ -27,12 +16,12 @@ Factors = TypeVar("Factors", Subspace, Diagonal)
 class Labelled(NamedTuple):
     """The statistics of some recordings, with who spoke them and in what language."""
 
-    items: Items
+    stats: BaumWelchStats
     speakers: Array  # (n,) numbered from 0 within the batch
     languages: Array  # (n,) codes, or "" where unknown
 
-    def by_speaker(self, items: Items) -> Items:
-        return items.pooled(self.speakers, int(self.speakers.max()) + 1)
+    def by_speaker(self, stats: BaumWelchStats) -> BaumWelchStats:
+        return stats.pooled(self.speakers, int(self.speakers.max()) + 1)
 
 
 class Batch(Protocol):
@@ -41,67 +30,19 @@ class Batch(Protocol):
     def load(self) -> Labelled: ...
 
 
-@dataclass(frozen=True, eq=False)
-class CachedBatch:
-    ubm: Mixture
-    features: str
-    speakers: list[list[Recording]]
-
-    @property
-    def recordings(self) -> list[Recording]:
-        return [recording for speaker in self.speakers for recording in speaker]
-
-    def load(self) -> Labelled:
-        key = digest(self.features, *self.ubm.arrays().values(), *(one.digest for one in self.recordings))
-        stored = remember(
-            "statistics-1",
-            key,
-            lambda: vars(Items.of(self.ubm, [features_of(one, self.features) for one in self.recordings])),
-        )
-        return Labelled(
-            Items(**stored),
-            np.repeat(np.arange(len(self.speakers)), [len(speaker) for speaker in self.speakers]),
-            np.array([one.language or "" for one in self.recordings]),
-        )
-
-
-def speaker_batches(recordings: Sequence[Recording], ubm: Mixture, features: str) -> list[CachedBatch]:
-    """A speaker with very many recordings counts as several, and a recording with no speaker as its own."""
-    speakers: dict[object, list[Recording]] = {}
-    for one in recordings:
-        speakers.setdefault(one.speaker or replace(one, condition="clean"), []).append(one)
-    groups: list[list[list[Recording]]] = []
-    for spoken in speakers.values():
-        for at in range(0, len(spoken), _BATCH):
-            if not groups or sum(map(len, groups[-1])) >= _BATCH:
-                groups.append([])
-            groups[-1].append(spoken[at : at + _BATCH])
-    return [CachedBatch(ubm, features, group) for group in groups]
-
-
-def augmented(recordings: Sequence[Recording], channels: Sequence[str] = _CHANNELS) -> Sequence[Recording]:
-    """Each recording, and a copy through a simulated channel; a list that has such copies is left alone.
-
-    Most corpora hold one device for each speaker. Without the copies, the device would pass for the voice.
-    """
-    if any(one.condition != "clean" for one in recordings):
-        return recordings
-    return [
-        replace(one, condition=condition)
-        for one in recordings
-        for condition in ("clean", channels[int(one.digest, 16) % len(channels)])
-    ]
-
-
 def trained(
-    model: Factors, view: Callable[[Labelled], Items], batches: Sequence[Batch], iterations: int, label: str
+    model: Factors,
+    view: Callable[[Labelled], BaumWelchStats],
+    batches: Sequence[Batch],
+    iterations: int,
+    label: str,
 ) -> Factors:
-    """Run EM from `model` on the items that `view` makes of each batch."""
+    """Run EM from `model` on the statistics that `view` makes of each batch."""
     for _ in track(range(iterations), label, iterations):
         moments = parallel.run(partial(_moments, model, view), batches)
         model = model.maximised(reduce(operator.add, moments))
     return model
 
 
-def _moments(model: Subspace | Diagonal, view: Callable[[Labelled], Items], batch: Batch) -> Moments:
+def _moments(model: Subspace | Diagonal, view: Callable[[Labelled], BaumWelchStats], batch: Batch) -> Moments:
     return model.moments(view(batch.load()))

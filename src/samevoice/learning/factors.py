@@ -23,38 +23,40 @@ _RIDGE = 1e-3  # frames; keeps the M step defined for a component that nothing c
 
 
 @dataclass(frozen=True, eq=False)
-class Items:
-    """Statistics of n items, centred and scaled by the UBM."""
+class BaumWelchStats:
+    """Zeroth- and first-order statistics of n recordings or speakers, centred and scaled by the UBM."""
 
     counts: Array  # (n, C) Σ γ
     sums: Array  # (n, C, D) Σ γ·(x − m) / σ
 
     @staticmethod
-    def of(ubm: Mixture, recordings: Sequence[Array]) -> "Items":
+    def of(ubm: Mixture, recordings: Sequence[Array]) -> "BaumWelchStats":
         """One item for each array of frames."""
         statistics = [ubm.statistics(frames) for frames in recordings]
         counts = np.array([one.counts for one in statistics])
         centred = np.array([one.sums for one in statistics]) - counts[:, :, None] * ubm.means
-        return Items(counts.astype(np.float32), (centred / np.sqrt(ubm.variances)).astype(np.float32))
+        return BaumWelchStats(
+            counts.astype(np.float32), (centred / np.sqrt(ubm.variances)).astype(np.float32)
+        )
 
-    def without(self, offsets: Array) -> "Items":
+    def without(self, offsets: Array) -> "BaumWelchStats":
         """The statistics that the frames would have had without these (n, C, D) or (C, D) offsets."""
-        return Items(self.counts, self.sums - self.counts[:, :, None] * offsets)
+        return BaumWelchStats(self.counts, self.sums - self.counts[:, :, None] * offsets)
 
-    def pooled(self, groups: Array, count: int) -> "Items":
-        """`count` items, each the sum of those whose entry in `groups` is its index."""
+    def pooled(self, groups: Array, count: int) -> "BaumWelchStats":
+        """`count` rows, each the sum of those whose entry in `groups` is its index."""
         members = (np.arange(count)[:, None] == groups).astype(np.float32)
-        return Items(members @ self.counts, np.tensordot(members, self.sums, 1))
+        return BaumWelchStats(members @ self.counts, np.tensordot(members, self.sums, 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """The E step's sums over items. Those of two sets of items add."""
+    """The E step's sums over statistics. Those of two sets add."""
 
     weighted: Array  # (C, R, R) Σ N·E[w wᵀ]
     cross: Array  # (R, C, D) Σ E[w]·F
     second: Array  # (R, R) Σ E[w wᵀ]
-    items: int
+    count: int
     log_likelihood: float
 
     def __add__(self, other: "Moments") -> "Moments":
@@ -76,19 +78,19 @@ class Subspace:
         """The subspace of both sets of factors, which are then estimated jointly."""
         return Subspace(np.concatenate([self.loadings, other.loadings]))
 
-    def factors(self, items: Items) -> Array:
+    def factors(self, stats: BaumWelchStats) -> Array:
         """(n, R) posterior means."""
-        means = np.linalg.solve(self._precisions(items), self._projections(items)[:, :, None])
+        means = np.linalg.solve(self._precisions(stats), self._projections(stats)[:, :, None])
         return means[:, :, 0].astype(np.float32)
 
-    def offsets(self, items: Items) -> Array:
+    def offsets(self, stats: BaumWelchStats) -> Array:
         """(n, C, D) W·w at the posterior means."""
-        return np.tensordot(self.factors(items), self.loadings, 1)
+        return np.tensordot(self.factors(stats), self.loadings, 1)
 
-    def moments(self, items: Items) -> Moments:
+    def moments(self, stats: BaumWelchStats) -> Moments:
         from scipy.linalg.lapack import spotrf, strtri
 
-        projections, seconds = self._projections(items), self._precisions(items)
+        projections, seconds = self._projections(stats), self._precisions(stats)
         means, log_determinants = np.empty_like(projections), 0.0
         for second, mean, projection in zip(seconds, means, projections, strict=True):
             # NumPy's own inverse works in double precision and ignores the symmetry: five times the cost.
@@ -97,8 +99,8 @@ class Subspace:
             mean[:] = root @ (projection @ root)
             np.add(root @ root.T, np.outer(mean, mean), out=second)
         return Moments(
-            np.tensordot(items.counts.T, seconds, 1),
-            np.tensordot(means.T, items.sums, 1),
+            np.tensordot(stats.counts.T, seconds, 1),
+            np.tensordot(means.T, stats.sums, 1),
             seconds.sum(axis=0),
             len(means),
             (float((means * projections).sum(dtype=np.float64)) - log_determinants) / 2,
@@ -109,7 +111,7 @@ class Subspace:
         """The M step, then the minimum-divergence step that brings the factors' prior back to N(0, I)."""
         weighted = moments.weighted + _RIDGE * np.eye(len(moments.second), dtype=np.float32)
         loadings = np.linalg.solve(weighted, moments.cross.transpose(1, 0, 2)).transpose(1, 0, 2)
-        root = np.linalg.cholesky(moments.second / moments.items)
+        root = np.linalg.cholesky(moments.second / moments.count)
         return Subspace(np.tensordot(root.T, loadings, 1).astype(np.float32))
 
     @cached_property
@@ -119,13 +121,13 @@ class Subspace:
         grams: Array = by_component @ by_component.transpose(0, 2, 1)
         return grams
 
-    def _precisions(self, items: Items) -> Array:
-        precisions = np.tensordot(items.counts, self._grams, 1)
+    def _precisions(self, stats: BaumWelchStats) -> Array:
+        precisions = np.tensordot(stats.counts, self._grams, 1)
         precisions += np.eye(len(self.loadings), dtype=np.float32)
         return precisions
 
-    def _projections(self, items: Items) -> Array:
-        return np.tensordot(items.sums, self.loadings, ((1, 2), (1, 2)))
+    def _projections(self, stats: BaumWelchStats) -> Array:
+        return np.tensordot(stats.sums, self.loadings, ((1, 2), (1, 2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,17 +136,17 @@ class Diagonal:
 
     loadings: Array  # (C, D)
 
-    def offsets(self, items: Items) -> Array:
-        offsets: Array = self.loadings**2 * items.sums / self._precisions(items)
+    def offsets(self, stats: BaumWelchStats) -> Array:
+        offsets: Array = self.loadings**2 * stats.sums / self._precisions(stats)
         return offsets
 
-    def moments(self, items: Items) -> Moments:
-        precisions = self._precisions(items)
-        means = self.loadings * items.sums / precisions
+    def moments(self, stats: BaumWelchStats) -> Moments:
+        precisions = self._precisions(stats)
+        means = self.loadings * stats.sums / precisions
         seconds = means**2 + 1 / precisions
         return Moments(
-            (items.counts[:, :, None] * seconds).sum(axis=0),
-            (means * items.sums).sum(axis=0),
+            (stats.counts[:, :, None] * seconds).sum(axis=0),
+            (means * stats.sums).sum(axis=0),
             seconds.sum(axis=0),
             len(means),
             float((means**2 * precisions - np.log(precisions)).sum(dtype=np.float64)) / 2,
@@ -152,8 +154,8 @@ class Diagonal:
 
     @staticmethod
     def maximised(moments: Moments) -> "Diagonal":
-        return Diagonal(moments.cross / (moments.weighted + _RIDGE) * np.sqrt(moments.second / moments.items))
+        return Diagonal(moments.cross / (moments.weighted + _RIDGE) * np.sqrt(moments.second / moments.count))
 
-    def _precisions(self, items: Items) -> Array:
-        precisions: Array = 1 + items.counts[:, :, None] * self.loadings**2
+    def _precisions(self, stats: BaumWelchStats) -> Array:
+        precisions: Array = 1 + stats.counts[:, :, None] * self.loadings**2
         return precisions

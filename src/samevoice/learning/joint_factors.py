@@ -18,7 +18,7 @@ from samevoice import parallel
 from samevoice.arrays import Array, Arrays
 from samevoice.errors import ModelError
 from samevoice.learning.factor_training import Batch, Labelled, trained
-from samevoice.learning.factors import Diagonal, Items, Subspace
+from samevoice.learning.factors import BaumWelchStats, Diagonal, Subspace
 from samevoice.learning.mixture import RELEVANCE
 
 _ITERATIONS = 5
@@ -61,7 +61,7 @@ class JointFactors:
         residual = trained(model.residual, model._of_residuals, batches, _DIAGONAL_ITERATIONS, "Residual")
         return replace(model, residual=residual, languages=languages)
 
-    def speaker(self, recordings: Items) -> Array:
+    def speaker(self, recordings: BaumWelchStats) -> Array:
         """(C, D) V·y + D·z of one speaker, less the language and the channel of each recording.
 
         The factors are found by turns, each given the others (Vogt and Sridharan, 2008).
@@ -76,7 +76,7 @@ class JointFactors:
         offsets: Array = (voice + residual)[0]
         return offsets
 
-    def scores(self, tests: Items, speakers: Array) -> Array:
+    def scores(self, tests: BaumWelchStats, speakers: Array) -> Array:
         """(tests, speakers) log-likelihood ratios per frame, for (speakers, C, D) offsets.
 
         Both the speaker's model and the UBM are shifted by the test's own B·g + U·x. The ratio is taken to
@@ -99,19 +99,19 @@ class JointFactors:
     def _nuisance(self) -> Subspace:
         return self.channels + self.languages
 
-    def _compensated(self, items: Items) -> Items:
-        return items.without(self._nuisance.offsets(items))
+    def _compensated(self, stats: BaumWelchStats) -> BaumWelchStats:
+        return stats.without(self._nuisance.offsets(stats))
 
-    def _of_sessions(self, batch: Labelled) -> Items:
+    def _of_sessions(self, batch: Labelled) -> BaumWelchStats:
         """Each recording less its speaker. One that is a speaker's only recording would show nothing."""
         sessions, repeated = self._without_voices(batch), np.bincount(batch.speakers)[batch.speakers] > 1
-        return Items(sessions.counts[repeated], sessions.sums[repeated])
+        return BaumWelchStats(sessions.counts[repeated], sessions.sums[repeated])
 
-    def _of_residuals(self, batch: Labelled) -> Items:
+    def _of_residuals(self, batch: Labelled) -> BaumWelchStats:
         return batch.by_speaker(self._compensated(self._without_voices(batch)))
 
-    def _without_voices(self, batch: Labelled) -> Items:
-        return batch.items.without(self.voices.offsets(_of_speakers(batch))[batch.speakers])
+    def _without_voices(self, batch: Labelled) -> BaumWelchStats:
+        return batch.stats.without(self.voices.offsets(_of_speakers(batch))[batch.speakers])
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,13 +121,13 @@ class _WithoutLanguage:
 
     def load(self) -> Labelled:
         labelled = self.batch.load()
-        unknown = np.zeros_like(labelled.items.sums[0])
+        unknown = np.zeros_like(labelled.stats.sums[0])
         shifts = np.array([self.shifts.get(language, unknown) for language in labelled.languages])
-        return labelled._replace(items=labelled.items.without(shifts))
+        return labelled._replace(stats=labelled.stats.without(shifts))
 
 
-def _of_speakers(batch: Labelled) -> Items:
-    return batch.by_speaker(batch.items)
+def _of_speakers(batch: Labelled) -> BaumWelchStats:
+    return batch.by_speaker(batch.stats)
 
 
 def _language_subspace(
@@ -136,9 +136,9 @@ def _language_subspace(
     """B and each language's B·g, by EM on all its speech, in which speakers and channels average out."""
     totals: dict[str, Array] = {}
     speakers: Counter[str] = Counter()
-    for languages, items, spoken in parallel.run(_by_language, batches):
+    for languages, stats, spoken in parallel.run(_by_language, batches):
         speakers.update(filter(None, spoken))
-        for language, counts, sums in zip(languages, items.counts, items.sums, strict=True):
+        for language, counts, sums in zip(languages, stats.counts, stats.sums, strict=True):
             totals[language] = totals.get(language, 0) + np.column_stack([counts, sums])
     totals.pop("", None)
     if sum(count >= _SPEAKERS_PER_LANGUAGE for count in speakers.values()) < 2:
@@ -147,16 +147,16 @@ def _language_subspace(
             f"with {_SPEAKERS_PER_LANGUAGE} speakers of each"
         )
     stacked = np.array(list(totals.values()))
-    items = Items(stacked[:, :, 0], stacked[:, :, 1:])
+    stats = BaumWelchStats(stacked[:, :, 0], stacked[:, :, 1:])
     subspace = Subspace.random(min(rank, len(totals) - 1), shape, seed + 2)
     for _ in range(_LANGUAGE_ITERATIONS):
-        subspace = subspace.maximised(subspace.moments(items))
-    return subspace, dict(zip(totals, subspace.offsets(items), strict=True))
+        subspace = subspace.maximised(subspace.moments(stats))
+    return subspace, dict(zip(totals, subspace.offsets(stats), strict=True))
 
 
-def _by_language(batch: Batch) -> tuple[list[str], Items, list[str]]:
+def _by_language(batch: Batch) -> tuple[list[str], BaumWelchStats, list[str]]:
     """The languages, their statistics, and each language again for every one of its speakers."""
     labelled = batch.load()
     languages, groups = np.unique(labelled.languages, return_inverse=True)
     pairs = set(zip(labelled.languages.tolist(), labelled.speakers.tolist(), strict=True))
-    return languages.tolist(), labelled.items.pooled(groups, len(languages)), [one for one, _ in pairs]
+    return languages.tolist(), labelled.stats.pooled(groups, len(languages)), [one for one, _ in pairs]

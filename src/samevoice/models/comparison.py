@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from samevoice import parallel
 from samevoice.audio import AudioLike, read_speech
-from samevoice.audio.speech import NARROW_HERTZ
-from samevoice.models.model import FALSE_ACCEPT
-from samevoice.models.ready import ModelLike, load_model
+from samevoice.audio.bandwidth import is_narrow
+from samevoice.models.decision import FALSE_ACCEPT, accepted
+from samevoice.models.loading import ModelLike, load_model
+from samevoice.models.voice_check import one_voice
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Comparison:
     similarity: float | None  # only where there is no `llr`
     languages: tuple[str | None, str | None]
     speech_seconds: tuple[float, float]
+    warnings: tuple[str | None, str | None] = (None, None)
 
 
 def compare(
@@ -26,11 +28,11 @@ def compare(
     threshold = loaded.threshold(1, false_accept)
     speeches = list(parallel.run(read_speech, [first, second]))
     # Enrolment's extra work serves only against a telephone. One at a time, each can use every core.
-    on_a_line = any(speech.bandwidth < NARROW_HERTZ for speech in speeches)
-    one, other = (loaded.represent(speech, enrolling=on_a_line) for speech in speeches)
-    roster = loaded.roster([loaded.voiceprint([(recording, None)]) for recording in (one, other)])
-    score = float(loaded.score([other, one], roster, normalise=False).diagonal().mean())
-    heard = (loaded.language(one), loaded.language(other)), (one.seconds, other.seconds)
+    telephone = any(is_narrow(speech.bandwidth) for speech in speeches)
+    checked = (one_voice(loaded, speech, enrolling=telephone) for speech in speeches)
+    _, (one, other), warnings = zip(*checked, strict=True)
+    score = float(loaded.pair_scores([one, other])[0, 1])
+    about = (loaded.language(one), loaded.language(other)), (one.seconds, other.seconds), warnings
     if loaded.calibration is None:
-        return Comparison(None, None, score, *heard)
-    return Comparison(score > threshold, score, None, *heard)
+        return Comparison(None, None, score, *about)
+    return Comparison(bool(accepted(score, threshold)), score, None, *about)

@@ -63,11 +63,11 @@ class Development:
 
     def trials(self, model: Model) -> Trials:
         tests = [model.identified(test.representation) for test in self.tests]
-        roster = model.roster(self.voiceprints(model))
-        scores = model.system.score([test.arrays for test in tests], roster.stack)
+        batch = model.batch(self.voiceprints(model))
+        scores = model.system.score([test.arrays for test in tests], batch.stack)
         target, cross = self.labels()
         conditions = np.unique([test.condition for test in self.tests], return_inverse=True)[1]
-        return Trials(scores, quality_of(tests), roster.quality, target, 2 * conditions[:, None] + cross)
+        return Trials(scores, quality_of(tests), batch.quality, target, 2 * conditions[:, None] + cross)
 
     def labels(self) -> tuple[Array, Array]:
         """Which trials are targets, and which cross languages: each (tests, enrolments)."""

@@ -1,11 +1,9 @@
-"""Installs campplus, the one ready model that does not come in the wheel."""
+"""Installs the ready models that do not come in the wheel."""
 
 import hashlib
 from pathlib import Path
 
-from samevoice.encoders.campplus import checkpoint
-from samevoice.encoders.campplus.encoder import PRECISIONS
-from samevoice.encoders.campplus.store import StoredGraph
+from samevoice.encoders.pretrained import PRETRAINED, open_encoder
 from samevoice.errors import ModelError
 from samevoice.files import atomic, check_writable
 from samevoice.progress import track
@@ -14,17 +12,14 @@ _CHUNK = 2**18
 _TIMEOUT_SECONDS = 60  # of silence from the server
 
 
-def is_installed(name: str) -> bool:
-    return name == "builtin" or (name == "campplus" and checkpoint.checkpoint_path().is_file())
-
-
-def pull_campplus(url: str | None = None) -> Path:
-    """Download the checkpoint from its makers or from `url`, unless it is there, and build its graphs."""
-    path = checkpoint.checkpoint_path()
-    fetch(url or checkpoint.URL, path, checkpoint.SIZE, checkpoint.SHA256)
-    for precision in PRECISIONS:
-        StoredGraph(path, precision).read()
-    return path
+def pull(name: str, url: str | None = None) -> Path:
+    """Download a model's weights from their makers or from `url`, unless they are there."""
+    downloads = {known: row.download for known, row in PRETRAINED.items() if row.download}
+    if not (download := downloads.get(name)):
+        raise ModelError(f"there is no download called {name!r}; choose from {', '.join(downloads)}")
+    fetch(url or download.url, download.path, download.size, download.sha256)
+    open_encoder(name).prepare()
+    return download.path
 
 
 def fetch(url: str, target: Path, size: int, sha256: str) -> None:
@@ -35,7 +30,7 @@ def fetch(url: str, target: Path, size: int, sha256: str) -> None:
                 return
     check_writable(target, "set SAMEVOICE_MODELS to a folder for downloads")
     # Held in memory until it is checked, so an interrupted download leaves nothing behind.
-    content = _download(url, size)
+    content = _download(url, size, target)
     if len(content) < size:
         raise ModelError(f"{url}: sent {len(content):,} of {size:,} bytes; nothing was installed")
     if hashlib.sha256(content).hexdigest() != sha256:
@@ -44,7 +39,7 @@ def fetch(url: str, target: Path, size: int, sha256: str) -> None:
         draft.write_bytes(content)
 
 
-def _download(url: str, size: int) -> bytes:
+def _download(url: str, size: int, target: Path) -> bytes:
     """At most a chunk more than `size`, however much the server sends."""
     from http.client import HTTPException
     from urllib.request import urlopen
@@ -56,5 +51,5 @@ def _download(url: str, size: int) -> bytes:
     except (OSError, HTTPException, ValueError) as error:
         raise ModelError(
             f"{url}: cannot be downloaded ({getattr(error, 'reason', error)}); "
-            f"you can also put the file at {checkpoint.checkpoint_path()} yourself"
+            f"you can also put the file at {target} yourself"
         ) from None

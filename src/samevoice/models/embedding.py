@@ -8,24 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from samevoice import parallel
 from samevoice.arrays import Array, Arrays
 from samevoice.audio import AudioLike, expand, read_speech
-from samevoice.errors import AudioError, ListError, ModelError
-from samevoice.models.model import Model
-from samevoice.models.ready import ModelLike, load_model
+from samevoice.bulk import Failure, each
+from samevoice.errors import ListError
+from samevoice.models.loading import ModelLike, load_model
 from samevoice.outputs import EMBEDDINGS, writing
-from samevoice.progress import track
-from samevoice.systems.base import System
-from samevoice.systems.embedding import Embedding
+from samevoice.systems.embedding import EmbeddingSystem, embedding_system
 
 
 @dataclass(frozen=True, eq=False)
 class Embeddings:
-    """A row for each recording that could be used, in the order given, and an error for each other one."""
+    """A row for each recording that could be used, in the order given, and a `Failure` for each other one."""
 
     arrays: Arrays  # what `save` writes
-    errors: list[AudioError]
+    errors: list[Failure]
 
     @property
     def paths(self) -> list[str]:
@@ -47,45 +44,33 @@ def embed(
     recordings: AudioLike | Iterable[AudioLike], model: ModelLike = None, *, ids: Sequence[str] | None = None
 ) -> Embeddings:
     """Embed recordings on all cores. `ids` are names for them besides their paths, as in a trial list."""
-    each = list(expand(recordings))
-    if ids and len(ids) != len(each):
-        raise ListError(f"{len(ids)} ids were given for {len(each)} recordings; a folder cannot have one id")
+    given = list(expand(recordings))
+    if ids and len(ids) != len(given):
+        raise ListError(f"{len(ids)} ids were given for {len(given)} recordings; a folder cannot have one id")
     model = load_model(model)
-    rows: list[Arrays] = []
-    errors: list[AudioError] = []
-    results = track(parallel.run(partial(_row, model.system), each), "Embedding", len(each))
-    for index, result in enumerate(results):
-        if isinstance(result, AudioError):
-            errors.append(result)
-        else:
-            rows.append(result | ({"ids": np.array(ids[index])} if ids else {}))
+    system = embedding_system(model.system)
+    results = list(each(partial(_row, system), given, "Embedding"))
+    errors = [one for one in results if isinstance(one, Failure)]
+    rows = [
+        row | ({"ids": np.array(ids[index])} if ids else {})
+        for index, row in enumerate(results)
+        if not isinstance(row, Failure)
+    ]
     columns = {name: np.stack([row[name] for row in rows]) for name in rows[0]} if rows else {}
     empty = {"paths": np.zeros(0, str), "embeddings": np.zeros((0, 0), np.float32)}
-    return Embeddings(empty | columns | _origin(model), errors)
+    # These let `score` refuse vectors that another model made.
+    origin = {"model": model.name, "fingerprint": model.fingerprint, "identity": system.identity}
+    return Embeddings(empty | columns | {key: np.array(text) for key, text in origin.items() if text}, errors)
 
 
-def _row(system: System[Any], audio: AudioLike) -> Arrays | AudioError:
-    try:
-        speech = read_speech(audio)
-        arrays = system.represent(speech)
-    except AudioError as error:
-        return error.with_traceback(None)  # which would keep the recording in memory
-    if "embedding" not in arrays:
-        raise ModelError(
-            f"the system {system.name} has no vector of fixed length; use campplus or an ivector model"
-        )
+def _row(system: EmbeddingSystem[Any], audio: AudioLike) -> Arrays:
+    speech = read_speech(audio)
+    arrays = system.represent(speech)
     return {
         "paths": np.array(speech.name),
-        "embeddings": arrays["embedding"],
-        "summaries": arrays.get("summary", np.zeros(0, np.float32)),
+        "embeddings": system.embedding(arrays),
+        "summaries": system.summary(arrays),
         "seconds": np.array(speech.seconds),
         "bandwidths": np.array(speech.bandwidth),
+        "clipping": np.array(speech.clipping),
     }
-
-
-def _origin(model: Model) -> Arrays:
-    """Lets `score` refuse vectors that another model made."""
-    origin = {"model": model.name, "fingerprint": model.fingerprint}
-    if isinstance(model.system, Embedding):
-        origin["identity"] = model.system.encoder.identity
-    return {name: np.array(text) for name, text in origin.items()}

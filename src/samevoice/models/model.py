@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from samevoice.arrays import Array, Arrays, nest
-from samevoice.audio import AudioLike, read_speech
-from samevoice.cache import digest
+from samevoice.audio import AudioLike, Speech, detection, read_speech
+from samevoice.cache import digest, source_digest
 from samevoice.errors import ModelError
 from samevoice.learning.calibration import Calibration, Quality, decision_threshold
 from samevoice.learning.classifier import Classifier
+from samevoice.models.decision import FALSE_ACCEPT
 from samevoice.systems.base import Enrolled, System
 
-FALSE_ACCEPT = 0.01
 OTHER_LANGUAGES = "mul"  # ISO 639's code for "several": the class of those with too little data
 _SURE_OF_LANGUAGE = 0.7
 
@@ -30,6 +30,7 @@ class Representation:
     seconds: float
     bandwidth: float
     languages: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # posteriors
+    clipping: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -41,10 +42,11 @@ class Voiceprint:
     bandwidth: float
     languages: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # posteriors
     cohort: str = ""  # the languages enrolled: speakers who share them are normalised together
+    clipping: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
-class Roster:
+class VoiceprintBatch:
     """Voiceprints arranged for scoring."""
 
     stack: Any
@@ -64,6 +66,21 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """The same for two models only if their representations and voiceprints are interchangeable."""
+        revisions = [detection.REVISION, *(one.revision for one in self.system.subsystems())]
+        return f"{self._parameters}-{'.'.join(map(str, revisions))}"
+
+    @property
+    def source_digest(self) -> str:
+        """Names the code that computes this model's results, for caching them."""
+        modules = [name for one in self.system.subsystems() for name in one.modules()]
+        return digest(*map(source_digest, [__name__, *modules]))
+
+    def has_parameters_of(self, fingerprint: str) -> bool:
+        """Whether a fingerprint is this model's, even if another release computed it."""
+        return fingerprint.partition("-")[0] == self._parameters
+
+    @cached_property
+    def _parameters(self) -> str:
         settings, arrays = self.system.state()
         arrays = nest("system", arrays) | (self.identifier.arrays() if self.identifier else {})
         named = (part for name in sorted(arrays) for part in (name, arrays[name]))
@@ -72,13 +89,21 @@ class Model:
     def represent(self, audio: AudioLike, *, enrolling: bool = False) -> Representation:
         speech = read_speech(audio)
         arrays = self.system.represent_enrolment(speech) if enrolling else self.system.represent(speech)
-        return self.identified(Representation(arrays, speech.seconds, speech.bandwidth))
+        return self.completed(arrays, speech)
+
+    def completed(self, arrays: Arrays, speech: Speech) -> Representation:
+        """What the system made of some speech, with all that the calibration needs."""
+        return self.identified(
+            Representation(arrays, speech.seconds, speech.bandwidth, clipping=speech.clipping)
+        )
 
     def identified(self, recording: Representation) -> Representation:
         """The same recording with the posterior of each language."""
         if self.identifier is None:
             return recording
-        return replace(recording, languages=self.identifier.posteriors(language_cues(recording.arrays)))
+        return replace(
+            recording, languages=self.identifier.posteriors(self.system.language_cues(recording.arrays))
+        )
 
     def language(self, recording: Representation) -> str | None:
         """The language spoken, or None if unsure."""
@@ -99,22 +124,32 @@ class Model:
             float(shares @ quality.bandwidth),
             (shares @ quality.languages).astype(np.float32),
             " ".join(sorted(language for language in spoken if language)),
+            float(shares @ quality.clipping),
         )
 
-    def roster(self, voiceprints: Sequence[Voiceprint]) -> Roster:
+    def batch(self, voiceprints: Sequence[Voiceprint]) -> VoiceprintBatch:
         quality = replace(quality_of(voiceprints), cohort=np.array([one.cohort for one in voiceprints]))
-        return Roster(self.system.stack([one.arrays for one in voiceprints]), quality)
+        return VoiceprintBatch(self.system.stack([one.arrays for one in voiceprints]), quality)
 
-    def score(self, tests: Sequence[Representation], roster: Roster, *, normalise: bool = True) -> Array:
+    def score(
+        self, tests: Sequence[Representation], batch: VoiceprintBatch, *, normalise: bool = True
+    ) -> Array:
         """(tests, speakers) natural-log likelihood ratios.
 
-        With `normalise`, the roster's other speakers show what an impostor scores on each test. Without
+        With `normalise`, the batch's other speakers show what an impostor scores on each test. Without
         it, a score depends on its own pair alone, as the rules of trial lists demand.
         """
-        scores = self.system.score([test.arrays for test in tests], roster.stack)
+        scores = self.system.score([test.arrays for test in tests], batch.stack)
         if self.calibration is None:
             return scores
-        return self.calibration.apply(scores, quality_of(tests), roster.quality, normalise=normalise)
+        return self.calibration.apply(scores, quality_of(tests), batch.quality, normalise=normalise)
+
+    def pair_scores(self, recordings: Sequence[Representation]) -> Array:
+        """(n, n) scores that two recordings have one speaker, averaged over which of them is enrolled."""
+        batch = self.batch([self.voiceprint([(one, None)]) for one in recordings])
+        scores = self.score(recordings, batch, normalise=False)
+        symmetric: Array = (scores + scores.T) / 2
+        return symmetric
 
     def threshold(self, speakers: int, false_accept: float = FALSE_ACCEPT) -> float:
         """The score to beat, so that a stranger matches any of `speakers` at most that often."""
@@ -123,14 +158,10 @@ class Model:
         return math.inf if self.calibration is None else decision_threshold(false_accept / max(speakers, 1))
 
 
-def language_cues(arrays: Arrays) -> Array:
-    """The vector from which the language is told: an encoder's inner layers, or else the embedding."""
-    return arrays.get("summary", arrays.get("embedding", np.zeros(0)))
-
-
 def quality_of(items: Sequence[Representation] | Sequence[Voiceprint]) -> Quality:
     return Quality(
         np.array([item.seconds for item in items]),
         np.array([item.bandwidth for item in items]),
         np.array([item.languages for item in items]),
+        np.array([item.clipping for item in items], np.float32),
     )

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from samevoice.arrays import Arrays
-from samevoice.cache import digest, remember
+from samevoice.cache import digest, remember, source_digest
+from samevoice.corpus.languages import language_code
+from samevoice.corpus.manifests import Corpus, recordings_of
 from samevoice.corpus.recording import Recording, corpus_digest
 from samevoice.errors import ModelError
 from samevoice.learning.calibration import Calibration
@@ -19,6 +21,20 @@ from samevoice.systems import system_class
 from samevoice.systems.base import Options, System
 
 _MAX_DEVELOPMENT_SPEAKERS = 120
+
+
+def train(
+    system: str,
+    background: Corpus,
+    *,
+    features: str | None = None,
+    components: int | None = None,
+    languages: Sequence[str] = (),
+    seed: int = 0,
+) -> Model:
+    """`train_model`, with the options of the command. `background` is a list of recordings, or its path."""
+    options = Options(features, components, tuple(map(language_code, languages)), seed)
+    return train_model(system, recordings_of(background), options)
 
 
 def train_model(system: str, background: Sequence[Recording], options: Options | None = None) -> Model:
@@ -32,7 +48,9 @@ def train_model(system: str, background: Sequence[Recording], options: Options |
         )
         return arrays | {"settings": np.array(json.dumps(settings))}
 
-    arrays = remember("models-2", digest(system, chosen, corpus_digest(background)), compute)
+    names = [system, *getattr(method, "members", ())]
+    sources = [source_digest(system_class(name).__module__) for name in names]
+    arrays = remember("models", digest(system, chosen, corpus_digest(background), *sources), compute)
     return assemble(system, system, json.loads(str(arrays["settings"])), arrays)
 
 

@@ -1,4 +1,4 @@
-"""Puts the service together: the gate, the routes, the page, and an answer for each kind of error."""
+"""Puts the service together: admission, the routes, the page, and an answer for each kind of error."""
 
 import re
 from importlib.metadata import version
@@ -12,10 +12,10 @@ from starlette.routing import Route
 from samevoice import parallel
 from samevoice.errors import SamevoiceError
 from samevoice.gallery import Gallery, NoGallery, StorageError, UnknownSpeaker
-from samevoice.server.gate import Gate, log, refusal
-from samevoice.server.lane import Lane
+from samevoice.server.admission import AdmissionMiddleware, log, refusal
 from samevoice.server.limits import CLIPS, CONVERSATIONS, Limits
 from samevoice.server.routes import router
+from samevoice.server.worker_pool import WorkerPool
 
 _PAGE = Path(__file__).parent / "page"
 # Listed, because Python's own table takes Windows' word for it, and a module with a wrong type does not run.
@@ -47,12 +47,12 @@ def create_app(
     for kind in (*_STATUSES, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     # The spare thread keeps the cores busy while another waits for the disk or the database.
-    short, long = Lane(clips, parallel.cores() + 1), Lane(conversations, 1)
+    short, long = WorkerPool(clips, parallel.cores() + 1), WorkerPool(conversations, 1)
     app.add_middleware(
-        Gate,
+        AdmissionMiddleware,
         token=token,
         public={"/health", "/openapi.json", *(route.path for route in page)},
-        lane_of=lambda path: long if path == "/v1/timeline" else short,
+        pool_of=lambda path: long if path == "/v1/timeline" else short,
     )
     return app
 

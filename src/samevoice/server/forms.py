@@ -8,8 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.exceptions import HTTPException
 
 from samevoice.audio import Audio
-from samevoice.gallery.lineup import TOP
-from samevoice.models.model import FALSE_ACCEPT
+from samevoice.models.decision import FALSE_ACCEPT, TOP
 from samevoice.server.limits import MAX_FILES, Limits
 
 Name = Annotated[str, Field(description="The speaker's name.")]
@@ -49,11 +48,18 @@ class Enroll(Reading):
     speaker: Name
     file: list[UploadFile] = Field(min_length=1, max_length=MAX_FILES, description="One or more recordings.")
     language: str | None = Field(None, description="Such as es, spa or Spanish.")
-    force: bool = Field(False, description="Take a recording unlike the speaker's others.")
+    force: bool = Field(False, description="Take a recording of several voices, or unlike the others.")
 
 
-class Query(Reading):
+class Upload(Reading):
     file: UploadFile = Field(description="Audio or video in any common format.")
+
+
+class Speech(Upload):
+    format: Literal["json", "rttm"] = "json"
+
+
+class Query(Upload):
     false_accept: float = Field(
         FALSE_ACCEPT, gt=0, lt=1, description="The share of strangers that may be accepted."
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Request, Response
@@ -11,9 +12,10 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from samevoice import conversation
 from samevoice.audio import Audio
+from samevoice.audio.regions import SpeechRegions, find_speech
 from samevoice.gallery import Gallery
 from samevoice.server import forms, schemas
-from samevoice.server.lane import Lane
+from samevoice.server.worker_pool import WorkerPool
 
 _REFUSALS = {
     401: "The token is missing or wrong.",
@@ -24,7 +26,7 @@ _REFUSALS = {
     503: "The server is busy, or its storage is unavailable.",
 }
 
-# The gate has checked the token by now; the dependency is what puts it in the OpenAPI description.
+# The middleware has checked the token by now; the dependency is what puts it in the OpenAPI description.
 router = APIRouter(
     prefix="/v1",
     dependencies=[Depends(HTTPBearer(auto_error=False))],
@@ -43,22 +45,23 @@ register_url_convertor("samevoice_name", _AnyName())
 @dataclass(frozen=True)
 class _Context:
     gallery: Gallery
-    lane: Lane
+    pool: WorkerPool
 
-    def audio(self, form: forms.Query) -> Audio:
-        return form.audio(form.file, self.lane.limits)
+    def audio(self, form: forms.Upload) -> Audio:
+        return form.audio(form.file, self.pool.limits)
 
     async def answer(self, work: Callable[[], Any]) -> Response:
         """Do the work off the event loop, and encode the answer there too: it may list every speaker."""
-        return await self.lane.run(lambda: JSONResponse(work()))
+        return await self.pool.run(lambda: JSONResponse(work()))
 
 
 async def _context(request: Request) -> _Context:
-    return _Context(request.app.state.gallery, request.state.lane)
+    return _Context(request.app.state.gallery, request.state.pool)
 
 
 Context = Annotated[_Context, Depends(_context)]
 _MULTIPART = "multipart/form-data"
+_OR_RTTM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/plain": {}}}}
 _STRICT = [Depends(forms.Strict())]
 
 
@@ -78,7 +81,7 @@ async def enroll(context: Context, form: Annotated[forms.Enroll, Form(media_type
     """Add recordings to a speaker, new or not: all of them, or none."""
 
     def work() -> Any:
-        recordings = [form.audio(one, context.lane.limits) for one in form.file]
+        recordings = [form.audio(one, context.pool.limits) for one in form.file]
         enrolments = context.gallery.enroll(
             form.speaker, *recordings, language=form.language, force=form.force
         )
@@ -97,7 +100,7 @@ async def enroll(context: Context, form: Annotated[forms.Enroll, Form(media_type
 @router.delete("/speakers/{speaker:samevoice_name}", status_code=204, dependencies=_STRICT)
 async def remove(context: Context, speaker: str) -> None:
     """Erase a speaker and their recordings."""
-    await context.lane.run(lambda: context.gallery.remove(speaker))
+    await context.pool.run(lambda: context.gallery.remove(speaker))
 
 
 @router.post("/identify", response_model=schemas.Identification, dependencies=_STRICT)
@@ -120,19 +123,22 @@ async def verify(context: Context, form: Annotated[forms.Verify, Form(media_type
     )
 
 
-@router.post(
-    "/timeline",
-    response_model=schemas.Timeline,
-    responses={200: {"content": {"text/plain": {}}}},
-    dependencies=_STRICT,
-)
+@router.post("/timeline", response_model=schemas.Timeline, responses=_OR_RTTM, dependencies=_STRICT)
 async def timeline(
     context: Context, form: Annotated[forms.Timeline, Form(media_type=_MULTIPART)]
 ) -> Response:
     """Say who spoke when in a long recording, and in which language."""
+    find = partial(
+        conversation.timeline, context.gallery, context.audio(form), false_accept=form.false_accept
+    )
+    return await context.pool.run(lambda: _as(form.format, find()))
 
-    def work() -> Response:
-        found = conversation.timeline(context.gallery, context.audio(form), false_accept=form.false_accept)
-        return PlainTextResponse(found.rttm()) if form.format == "rttm" else JSONResponse(found.to_json())
 
-    return await context.lane.run(work)
+@router.post("/speech", response_model=schemas.SpeechRegions, responses=_OR_RTTM, dependencies=_STRICT)
+async def speech(context: Context, form: Annotated[forms.Speech, Form(media_type=_MULTIPART)]) -> Response:
+    """Say where the speech is in a recording."""
+    return await context.pool.run(lambda: _as(form.format, find_speech(context.audio(form))))
+
+
+def _as(format: str, times: conversation.Timeline | SpeechRegions) -> Response:
+    return PlainTextResponse(times.rttm()) if format == "rttm" else JSONResponse(times.to_json())

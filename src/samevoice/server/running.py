@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from samevoice.errors import SamevoiceError
 from samevoice.server import limits
+from samevoice.server.admission import refusal
 from samevoice.server.connections import Connection
-from samevoice.server.gate import refusal
 
 # Few, so that a burst cannot take every file descriptor before idle connections have been closed.
 _ACCEPTED_AT_ONCE = 16
@@ -44,7 +44,7 @@ class Server(uvicorn.Server):
             backlog=_ACCEPTED_AT_ONCE,
             timeout_graceful_shutdown=limits.STOP_SECONDS,
             server_header=False,
-            # The gate logs requests. Uvicorn's own lines would hold names and whatever else is in an address.
+            # Our middleware logs requests. Uvicorn's own lines would hold names, and all else in an address.
             access_log=False,
             log_config=None,
         )

@@ -14,17 +14,17 @@ class Speaker(BaseModel):
     languages: list[str]
 
 
-class Heard(BaseModel):
+class RecordingAnswer(BaseModel):
     path: str = Field(description="The name of the uploaded file.")
     language: str | None = Field(description="Null when unsure.")
     speech_seconds: float
+    warning: str | None = Field(description="Such as that another voice was left out.")
 
 
-class Enrolment(Heard):
+class Enrolment(RecordingAnswer):
     speaker: str
     added: bool = Field(description="False if the speaker already had this very speech.")
     duration: float = Field(description="Seconds in the recording, speech or not.")
-    warning: str | None
 
 
 class Candidate(BaseModel):
@@ -35,7 +35,7 @@ class Candidate(BaseModel):
     similarity: float | None = Field(None, description="A cosine, given only by an uncalibrated model.")
 
 
-class Decision(Heard):
+class Decision(RecordingAnswer):
     threshold: float | None = Field(description="What `llr` has to exceed.")
 
 
@@ -60,3 +60,9 @@ class Turn(BaseModel):
 class Timeline(BaseModel):
     path: str
     turns: list[Turn]
+
+
+class SpeechRegions(BaseModel):
+    path: str
+    speech: list[tuple[float, float]] = Field(description="Starts and ends, in seconds.")
+    overlap: list[tuple[float, float]] = Field(description="Where two or more people speak at once.")

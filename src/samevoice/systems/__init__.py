@@ -10,26 +10,26 @@ if TYPE_CHECKING:
 
 SYSTEMS = {
     "gmm": "gmm:Gmm",
-    "multistyle": "multistyle:Multistyle",
-    "fusion": "fusion:Fusion",
+    "multistyle": "gmm:Multistyle",
+    "fusion": "language_fusion:LanguageFusion",
     "lid-norm": "lid_norm:LidNorm",
     "pr-norm": "pr_norm:PrNorm",
     "gmm-ubm": "gmm_ubm:GmmUbm",
     "jfa": "jfa:Jfa",
-    "jfa-language": "jfa_language:JfaLanguage",
-    "jfa-language-only": "jfa_language:JfaLanguageOnly",
-    "jfa-fused": "jfa_fused:JfaFused",
+    "jfa-language": "jfa:JfaLanguage",
+    "jfa-language-only": "jfa:JfaLanguageOnly",
+    "jfa-fused": "jfa:JfaFused",
     "ivector": "ivector:Ivector",
     "ivector-fused": "ivector_fused:IvectorFused",
-    "fused": "fused:Fused",
-    "embedding": "embedding:Embedding",
+    "fused": "score_fusion:ScoreFusion",
+    "embedding": "neural:NeuralSystem",
 }
 
 
 def system_class(name: str) -> "type[System[Any]]":
     """The system of that name, or the fusion of several joined by +."""
     if "+" in name:
-        from samevoice.systems.fused import fusion_of
+        from samevoice.systems.score_fusion import fusion_of
 
         return fusion_of(name.split("+"))
     if name not in SYSTEMS:

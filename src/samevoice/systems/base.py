@@ -1,9 +1,11 @@
 """What every method of recognition provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
 
 from samevoice.arrays import Array, Arrays
 from samevoice.audio import Speech
@@ -36,6 +38,8 @@ class System(ABC, Generic[Stack]):
     """One method of recognition. It does not change once made, so threads share it, and it pickles."""
 
     name: ClassVar[str]
+    # Raise it whenever representations or voiceprints change, so that galleries make theirs again.
+    revision: ClassVar[int] = 1
 
     @classmethod
     @abstractmethod
@@ -49,6 +53,10 @@ class System(ABC, Generic[Stack]):
     def represent_enrolment(self, speech: Speech) -> Arrays:
         """`represent`, with any extra work that only a voiceprint gains from."""
         return self.represent(speech)
+
+    def represent_tracked(self, speech: Speech, enrolling: bool) -> tuple[Arrays, Array | None]:
+        """Either of the two above, with embeddings at even steps through the speech if they come for free."""
+        return self.represent_enrolment(speech) if enrolling else self.represent(speech), None
 
     @abstractmethod
     def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
@@ -81,6 +89,33 @@ class System(ABC, Generic[Stack]):
         `truth[i]` is the index of test i's speaker. Representations and voiceprints stay valid.
         """
         return self
+
+    def adapted(self, recordings: Sequence[Arrays], speakers: Sequence[str]) -> Self:
+        """This system with its back end, if it has one, moved toward these represented recordings."""
+        return self
+
+    def pair_scorer(
+        self, tests: Sequence[Arrays], voiceprints: Stack
+    ) -> Callable[[Array, Array], Array] | None:
+        """A function from indices of tests and of voiceprints to each pair's score, if that is cheap."""
+        return None
+
+    @property
+    def identity(self) -> str | None:
+        """Names its neural encoders, if that is all that it embeds with. Adapting does not change it."""
+        return None
+
+    def subsystems(self) -> list["System[Any]"]:
+        """This system, and all that it is made of."""
+        return [self]
+
+    def modules(self) -> list[str]:
+        """Those whose source, with all that they import, decides what this system computes."""
+        return [type(self).__module__]
+
+    def language_cues(self, recording: Arrays) -> Array:
+        """A vector of fixed length from which a model can learn to tell the language, or else empty."""
+        return np.zeros(0)
 
     def running_on(self, device: str | None, precision: str | None) -> Self:
         """This system with its networks moved, or itself if it has none. None changes nothing."""

@@ -21,9 +21,9 @@ import numpy as np
 from samevoice import parallel
 from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import Speech
+from samevoice.background.ubm import background_mixture, in_languages
 from samevoice.corpus.recording import Recording
 from samevoice.features import cepstra
-from samevoice.learning.background import background_mixture, in_languages
 from samevoice.learning.mixture import Bank, Mixture
 from samevoice.learning.mixture_training import fit_mixture
 from samevoice.systems.base import Enrolled, Options, Settings, System

@@ -14,9 +14,9 @@ import numpy as np
 from samevoice import parallel
 from samevoice.arrays import Array, Arrays
 from samevoice.audio import Speech
+from samevoice.background.ubm import background_mixture, in_languages
 from samevoice.corpus.recording import Recording
 from samevoice.features.cepstra import DEFAULT, extract
-from samevoice.learning.background import background_mixture, in_languages
 from samevoice.learning.mixture import Mixture
 from samevoice.learning.shortlist import Shortlist, exponents, mean_log_ratios, shortlist
 from samevoice.systems.base import Enrolled, Options, Settings, System

@@ -15,15 +15,17 @@ import numpy as np
 from samevoice import parallel
 from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import Speech
+from samevoice.background.statistics import CachedBatch, augmented, speaker_batches
+from samevoice.background.ubm import background_mixture, in_languages
 from samevoice.corpus.recording import Recording
 from samevoice.features.cepstra import extract
-from samevoice.learning.background import background_mixture, in_languages
-from samevoice.learning.factor_training import CachedBatch, augmented, speaker_batches, trained
-from samevoice.learning.factors import Items, Subspace
+from samevoice.learning.factor_training import trained
+from samevoice.learning.factors import BaumWelchStats, Subspace
 from samevoice.learning.mixture import Mixture
 from samevoice.learning.plda import Plda
 from samevoice.progress import track
-from samevoice.systems.base import FULL_WEIGHT_SECONDS, Enrolled, Options, Settings, System
+from samevoice.systems.base import FULL_WEIGHT_SECONDS, Enrolled, Options, Settings
+from samevoice.systems.embedding import EmbeddingSystem
 
 FEATURES = "mfcc-wide+deltas"
 _COMPONENTS = 64
@@ -33,7 +35,7 @@ _ITERATIONS = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Ivector(System[Array]):
+class Ivector(EmbeddingSystem[Array]):
     name = "ivector"
 
     features: str
@@ -49,7 +51,7 @@ class Ivector(System[Array]):
         batches = speaker_batches(recordings, ubm, features)
         rank = min(_RANK, ubm.means.size, 2 + len(recordings) // _RECORDINGS_PER_FACTOR)
         start = Subspace.random(rank, ubm.means.shape, options.seed)
-        loadings = trained(start, attrgetter("items"), batches, _ITERATIONS, "I-vector subspace").loadings
+        loadings = trained(start, attrgetter("stats"), batches, _ITERATIONS, "I-vector subspace").loadings
         # Rounded now as it will be stored, so that a saved model is this very one.
         subspace = Subspace(loadings.astype(np.float16).astype(np.float32))
 
@@ -59,13 +61,15 @@ class Ivector(System[Array]):
             features, ubm, subspace, Plda.fit(np.concatenate([vectors for vectors, _ in done]), speakers)
         )
 
-    def embedded(self, frames: Sequence[Array]) -> Array:
-        """(recordings, R) embeddings, from each recording's features."""
-        return self.plda.project(self.subspace.factors(Items.of(self.ubm, frames)))
+    @property
+    def dimensions(self) -> int:
+        return len(self.plda.between)
 
     def represent(self, speech: Speech) -> Arrays:
-        embedding = self.embedded([extract(speech, self.features)])[0]
-        return {"embedding": embedding, "seconds": np.array(speech.seconds)}
+        stats = BaumWelchStats.of(self.ubm, [extract(speech, self.features)])
+        return self.packed(
+            self.plda.project(self.subspace.factors(stats))[0], speech.seconds, speech.bandwidth
+        )
 
     def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
         weights = np.array([one.arrays["seconds"] for one in recordings]).clip(0.01, FULL_WEIGHT_SECONDS)
@@ -90,6 +94,6 @@ class Ivector(System[Array]):
 
 def _ivectors(subspace: Subspace, batch: CachedBatch) -> tuple[Array, Array]:
     """Those of the recordings that hold speech, with their speakers."""
-    items, speakers, _ = batch.load()
-    spoken = items.counts.any(axis=1)
-    return subspace.factors(items)[spoken], speakers[spoken]
+    stats, speakers, _ = batch.load()
+    spoken = stats.counts.any(axis=1)
+    return subspace.factors(stats)[spoken], speakers[spoken]

@@ -1,4 +1,8 @@
-"""Joint factor analysis with eigenvoices, a diagonal residual and eigenchannels: M = m + V·y + D·z + U·x."""
+"""Joint factor analysis: eigenvoices, a diagonal residual and eigenchannels, M = m + V·y + D·z + U·x.
+
+Lu et al. (2009) add language factors, B·g. Only training needs language labels: a recording's language
+factors are estimated from its sound.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,14 +12,15 @@ import numpy as np
 
 from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import Speech
+from samevoice.background.statistics import augmented, speaker_batches
+from samevoice.background.ubm import background_mixture, in_languages
 from samevoice.corpus.recording import Recording
 from samevoice.features.cepstra import extract
-from samevoice.learning.background import background_mixture, in_languages
-from samevoice.learning.factor_training import augmented, speaker_batches
-from samevoice.learning.factors import Items
+from samevoice.learning.factors import BaumWelchStats
 from samevoice.learning.joint_factors import JointFactors, Ranks
 from samevoice.learning.mixture import Mixture
 from samevoice.systems.base import Enrolled, Options, Settings, System
+from samevoice.systems.score_fusion import ScoreFusion
 
 _FEATURES = "mfcc+deltas"
 _COMPONENTS = 256
@@ -44,17 +49,17 @@ class Jfa(System[Array]):
         return cls(features, ubm, JointFactors.train(batches, ubm.means.shape, ranks, options.seed))
 
     def represent(self, speech: Speech) -> Arrays:
-        items = Items.of(self.ubm, [extract(speech, self.features)])
-        return {"counts": items.counts[0], "sums": items.sums[0]}
+        stats = BaumWelchStats.of(self.ubm, [extract(speech, self.features)])
+        return {"counts": stats.counts[0], "sums": stats.sums[0]}
 
     def voiceprint(self, recordings: Sequence[Enrolled]) -> Arrays:
-        return {"offsets": self.factors.speaker(_items([one.arrays for one in recordings]))}
+        return {"offsets": self.factors.speaker(_stats([one.arrays for one in recordings]))}
 
     def stack(self, voiceprints: Sequence[Arrays]) -> Array:
         return np.array([one["offsets"] for one in voiceprints])
 
     def score(self, tests: Sequence[Arrays], voiceprints: Array) -> Array:
-        blocks = (_items(tests[at : at + _TESTS_AT_ONCE]) for at in range(0, len(tests), _TESTS_AT_ONCE))
+        blocks = (_stats(tests[at : at + _TESTS_AT_ONCE]) for at in range(0, len(tests), _TESTS_AT_ONCE))
         return np.concatenate([self.factors.scores(block, voiceprints) for block in blocks])
 
     def state(self) -> tuple[Settings, Arrays]:
@@ -65,7 +70,28 @@ class Jfa(System[Array]):
         return cls(settings["features"], Mixture(**unnest("ubm", arrays)), JointFactors.from_arrays(arrays))
 
 
-def _items(recordings: Sequence[Arrays]) -> Items:
-    return Items(
+class JfaLanguage(Jfa):
+    """Language factors and eigenchannels in one model."""
+
+    name = "jfa-language"
+    ranks = Jfa.ranks._replace(languages=10)
+
+
+class JfaLanguageOnly(Jfa):
+    """Language factors with no eigenchannels."""
+
+    name = "jfa-language-only"
+    ranks = JfaLanguage.ranks._replace(channels=0)
+
+
+class JfaFused(ScoreFusion):
+    """Lu et al.'s score-level combination: α·llr(eigenchannels) + (1 − α)·llr(language factors)."""
+
+    name = "jfa-fused"
+    members = ("jfa", "jfa-language-only")
+
+
+def _stats(recordings: Sequence[Arrays]) -> BaumWelchStats:
+    return BaumWelchStats(
         np.array([one["counts"] for one in recordings]), np.array([one["sums"] for one in recordings])
     )

@@ -16,18 +16,18 @@ from samevoice.audio import Speech
 from samevoice.corpus.recording import Recording
 from samevoice.language.identification import LanguageIdentifier
 from samevoice.systems.base import Options, Settings
-from samevoice.systems.fusion import Fusion, language_profile
+from samevoice.systems.language_fusion import LanguageFusion, language_profile
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LidNorm(Fusion):
+class LidNorm(LanguageFusion):
     name = "lid-norm"
 
     identifier: LanguageIdentifier
 
     @classmethod
     def train(cls, background: Sequence[Recording], options: Options) -> Self:
-        fields = vars(replace(Fusion.train(background, options), strengths={"language": 1.0}))
+        fields = vars(replace(LanguageFusion.train(background, options), strengths={"language": 1.0}))
         return cls(**fields, identifier=LanguageIdentifier.train(background, options.languages, options.seed))
 
     def represent(self, speech: Speech) -> Arrays:
@@ -43,11 +43,11 @@ class LidNorm(Fusion):
     @classmethod
     def from_state(cls, settings: Settings, arrays: Arrays) -> Self:
         identifier = LanguageIdentifier.from_arrays(unnest("identifier", arrays))
-        return cls(**vars(Fusion.from_state(settings, arrays)), identifier=identifier)
+        return cls(**vars(LanguageFusion.from_state(settings, arrays)), identifier=identifier)
 
     def _traits(self, language: str, recordings: Sequence[Arrays]) -> Arrays:
-        heard: Array = np.array([one["posteriors"] for one in recordings])
-        profile = language_profile(language, self.identifier.languages, heard)
+        posteriors: Array = np.array([one["posteriors"] for one in recordings])
+        profile = language_profile(language, self.identifier.languages, posteriors)
         return super()._traits(language, recordings) | {"profile": profile}
 
     def _distances(self, test: Arrays, traits: Arrays) -> Arrays:

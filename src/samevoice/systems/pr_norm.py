@@ -18,15 +18,15 @@ from samevoice.audio import Speech
 from samevoice.corpus.recording import Recording
 from samevoice.features.cepstra import extract
 from samevoice.language.phones import STRENGTHS, PhoneAnalyser
-from samevoice.language.segments import Segment
+from samevoice.language.segments import PhoneSegment
 from samevoice.systems.base import Options, Settings
-from samevoice.systems.fusion import Fusion, language_profile
+from samevoice.systems.language_fusion import LanguageFusion, language_profile
 
 _HALF_SEEN_FRAMES = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PrNorm(Fusion):
+class PrNorm(LanguageFusion):
     name = "pr-norm"
 
     analyser: PhoneAnalyser
@@ -38,7 +38,7 @@ class PrNorm(Fusion):
         analyser = PhoneAnalyser(recognisers_for(background, options.languages))
         # A shipped recogniser needs no speech in its language.
         present = tuple(sorted({str(one.language) for one in background}.intersection(options.languages)))
-        fusion = Fusion.train(background, replace(options, languages=present))
+        fusion = LanguageFusion.train(background, replace(options, languages=present))
         return cls(**vars(replace(fusion, strengths=STRENGTHS)), analyser=analyser)
 
     def represent(self, speech: Speech) -> Arrays:
@@ -51,7 +51,7 @@ class PrNorm(Fusion):
             name: getattr(found, name) for name in ("spoken", "phones", "acoustic", "linguistic", "pause")
         }
 
-    def explain(self, speech: Speech) -> list[Segment]:
+    def explain(self, speech: Speech) -> list[PhoneSegment]:
         """The paper's Figure 2: the phones of a recording, each with its weight for each language."""
         return self.analyser.segments(speech, self.strengths)
 
@@ -62,7 +62,7 @@ class PrNorm(Fusion):
     @classmethod
     def from_state(cls, settings: Settings, arrays: Arrays) -> Self:
         analyser = PhoneAnalyser.from_arrays(unnest("phones", arrays))
-        return cls(**vars(Fusion.from_state(settings, arrays)), analyser=analyser)
+        return cls(**vars(LanguageFusion.from_state(settings, arrays)), analyser=analyser)
 
     def _traits(self, language: str, recordings: Sequence[Arrays]) -> Arrays:
         spoken, phones, lengths = (
@@ -72,7 +72,7 @@ class PrNorm(Fusion):
         models = 1 + max(recogniser.pause for recogniser in self.analyser.recognisers.values())
         return super()._traits(language, recordings) | {
             "profile": language_profile(language, languages, np.eye(len(languages))[spoken]),
-            "seen": np.array([[np.bincount(heard, lengths, models) for heard in phones.T]], np.float32),
+            "seen": np.array([[np.bincount(labels, lengths, models) for labels in phones.T]], np.float32),
         }
 
     def _distances(self, test: Arrays, traits: Arrays) -> Arrays:

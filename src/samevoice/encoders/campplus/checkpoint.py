@@ -1,4 +1,4 @@
-"""The makers' checkpoint: where it lies, and how to read it without PyTorch."""
+"""The makers' checkpoint, read without PyTorch."""
 
 import hashlib
 import io
@@ -12,24 +12,15 @@ from typing import Any
 import numpy as np
 
 from samevoice.arrays import Array, Arrays
+from samevoice.encoders.pretrained import Download
 from samevoice.errors import ModelError
-from samevoice.files import models_folder
-
-FILE_NAME = "campplus_cn_en_common.pt"
-URL = f"https://modelscope.cn/models/iic/speech_campplus_sv_zh_en_16k-common_advanced/resolve/v1.0.0/{FILE_NAME}"
-SIZE = 28_044_640
-SHA256 = "92f29b94e6948786a26778c9e302525d185bb08c8b9f5252ed98776902840199"
 
 
-def checkpoint_path() -> Path:
-    return models_folder() / FILE_NAME
-
-
-def read_checkpoint(path: Path) -> Arrays:
+def read_checkpoint(download: Download, path: Path) -> Arrays:
     """The tensors of the makers' file, by name. Any other file is refused before it is parsed."""
     with path.open("rb") as file:
-        content = file.read(SIZE + 1)
-    if hashlib.sha256(content).hexdigest() != SHA256:
+        content = file.read(download.size + 1)
+    if hashlib.sha256(content).hexdigest() != download.sha256:
         raise ModelError(
             f"{path}: damaged, or not the CAM++ checkpoint; run `samevoice models pull campplus`"
         )

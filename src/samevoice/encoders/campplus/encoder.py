@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Self
 
 from samevoice.arrays import Array
-from samevoice.encoders.base import Encoder
-from samevoice.encoders.campplus.checkpoint import SHA256, checkpoint_path
+from samevoice.encoders.base import Encoder, track_masks
 from samevoice.encoders.campplus.store import StoredGraph
 from samevoice.encoders.front_ends import KaldiFrontEnd, features_of
-from samevoice.encoders.runtime import run_graph
+from samevoice.encoders.pretrained import PRETRAINED, Download
 from samevoice.errors import ModelError
+from samevoice.runtime import run_graph
 
 PRECISIONS = ("int8", "float32")
 _MIN_INT8_FRAMES = 200  # over fewer, rounding noise does not average out
@@ -19,17 +19,9 @@ _MAX_CLIPPED_SHARE = 0.05  # of frames; a few clipped peaks do no harm
 
 @dataclass(frozen=True)
 class Campplus(Encoder):
+    download: Download
     checkpoint: Path
     precision: str
-
-    @classmethod
-    def installed(cls) -> Self:
-        path = checkpoint_path().absolute()
-        if not path.is_file():
-            raise ModelError(
-                f"campplus is not installed in {path.parent}: run `samevoice models pull campplus`"
-            )
-        return cls("campplus", SHA256, "cpu", path, "int8")
 
     def running_on(self, device: str | None, precision: str | None) -> Self:
         if precision not in (None, *PRECISIONS):
@@ -37,14 +29,28 @@ class Campplus(Encoder):
         moved = super().running_on(device, precision)
         return replace(moved, precision=(precision or self.precision) if moved.device == "cpu" else "float32")
 
-    def encode_batch(self, windows: Array) -> tuple[Array, Array]:
+    def encode_batch(self, windows: Array, hops: int = 1) -> tuple[Array, Array, Array]:
         features = features_of(windows, KaldiFrontEnd())
+        masks = track_masks(hops, -(-features.shape[1] // 2))
+        inputs = {"features": features, "means": masks / masks.sum(axis=1, keepdims=True)}
         if self.precision == "int8" and features.shape[1] >= _MIN_INT8_FRAMES:
-            embeddings, summaries, clipped = self._run("int8", features)
+            embeddings, summaries, tracks, clipped = run_graph(self._graph("int8"), self.device, inputs)
             if clipped <= _MAX_CLIPPED_SHARE:
-                return embeddings, summaries
-        embeddings, summaries = self._run("float32", features)
-        return embeddings, summaries
+                return embeddings, summaries, tracks
+        embeddings, summaries, tracks = run_graph(self._graph("float32"), self.device, inputs)
+        return embeddings, summaries, tracks
 
-    def _run(self, precision: str, features: Array) -> list[Array]:
-        return run_graph(StoredGraph(self.checkpoint, precision), self.device, {"features": features})
+    def prepare(self) -> None:
+        for precision in PRECISIONS:
+            self._graph(precision).read()
+
+    def _graph(self, precision: str) -> StoredGraph:
+        return StoredGraph(self.download, self.checkpoint, precision)
+
+
+def open_campplus(name: str) -> Campplus:
+    download = PRETRAINED[name].download
+    assert download is not None
+    if not (path := download.path.absolute()).is_file():
+        raise ModelError(f"{name} is not installed in {path.parent}: run `samevoice models pull {name}`")
+    return Campplus(name, download.sha256, "cpu", download, path, "int8")

@@ -1,14 +1,14 @@
-"""CAM++ in float32, from standard operators, for any provider: (batch, frames, 80) → embedding, summary."""
+"""CAM++ in float32, for any provider: (batch, frames, 80) → embedding, summary, track."""
 
 import numpy as np
 
 from samevoice.encoders.campplus.network import BINS, Affine, Block, DenseLayer, Network
-from samevoice.encoders.campplus.pooling import Segments, moments, segments_of
-from samevoice.encoders.graph import Graph, Tensor
+from samevoice.encoders.campplus.pooling import Segments, moments, segments_of, track
+from samevoice.encoders.graph import Graph, Shape, Tensor
 
 
 def build(network: Network, *, with_taps: bool = False) -> bytes:
-    """`with_taps` also gives out each tensor that int8 rounds, so that it can be measured."""
+    """`with_taps` gives, in place of the track, each tensor that int8 rounds, so that it can be measured."""
     graph = _FloatGraph()
     x = graph("Relu", graph.convolve(graph.head(network), network.stem, stride=2))
     segments = segments_of(graph, x, 2)
@@ -16,13 +16,18 @@ def build(network: Network, *, with_taps: bool = False) -> bytes:
     for block in network.blocks:
         x = graph.block(x, block, segments)
         transits.append(x)
-    pooled = moments(graph, graph("Relu", x), 2, segments, unbiased=True)
+    frames = graph("Relu", x)
+    pooled = moments(graph, frames, 2, segments, unbiased=True)
     summaries = (moments(graph, transit, 2, segments, unbiased=False) for transit in transits[:-1])
     outputs = {
         "embedding": graph.linear(pooled, network.embedding),
         "summary": graph("Concat", *summaries, axis=1),
     }
-    return graph.model({"features": ["batch", "frames", BINS]}, outputs | (graph.taps if with_taps else {}))
+    inputs: dict[str, Shape] = {"features": ["batch", "frames", BINS]}
+    if with_taps:
+        return graph.model(inputs, outputs | graph.taps)
+    outputs["track"] = track(graph, graph("Transpose", frames, perm=[0, 2, 1]), network.embedding)
+    return graph.model(inputs | {"means": ["hops", "steps"]}, outputs)
 
 
 class _FloatGraph(Graph):

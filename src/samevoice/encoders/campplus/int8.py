@@ -1,4 +1,4 @@
-"""CAM++ in int8, for one window on a processor: (1, frames, 80) → embedding, summary, clipped.
+"""CAM++ in int8, for one window on a processor: (1, frames, 80) → embedding, summary, track, clipped.
 
 Tensors are uint8 with time first and channels last, so none is ever transposed. A dense block holds its
 channels once, as bytes; each layer's batch norm and ReLU is then one maximum with a threshold:
@@ -14,7 +14,7 @@ from onnx import TensorProto, numpy_helper
 
 from samevoice.arrays import Array, Arrays
 from samevoice.encoders.campplus.network import BINS, Affine, Block, DenseLayer, Network, Residual
-from samevoice.encoders.campplus.pooling import Segments, moments, segments_of
+from samevoice.encoders.campplus.pooling import Segments, moments, segments_of, track
 from samevoice.encoders.graph import CONTRIB, Tensor
 from samevoice.encoders.quantised import TOP, ByteGraph, Bytes, Grid
 
@@ -37,9 +37,10 @@ def build(network: Network, statistics: Arrays) -> bytes:
     outputs = {
         "embedding": graph.linear(moments(graph, frames, 1, segments, unbiased=True), network.embedding),
         "summary": graph("Concat", *summaries, axis=1),
+        "track": track(graph, frames, network.embedding),
         "clipped": graph.clipped_share(),
     }
-    return graph.model({"features": [1, "frames", BINS]}, outputs)
+    return graph.model({"features": [1, "frames", BINS], "means": ["hops", "steps"]}, outputs)
 
 
 def _time_first(layer: Affine) -> Affine:

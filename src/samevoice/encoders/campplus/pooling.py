@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from onnx import TensorProto
 
-from samevoice.encoders.campplus.network import SEGMENT
+from samevoice.encoders.campplus.network import SEGMENT, Affine
 from samevoice.encoders.graph import Graph, Tensor
 
 
@@ -45,3 +45,11 @@ def moments(graph: Graph, x: Tensor, time_axis: int, segments: Segments, *, unbi
         "Div", total(graph("Mul", centred, centred)), graph("Sub", segments.frames, float(unbiased))
     )
     return graph("Concat", graph("Flatten", mean), graph("Flatten", graph("Sqrt", variance)), axis=1)
+
+
+def track(graph: Graph, frames: Tensor, layer: Affine) -> Tensor:
+    """(batch, time, channels) → (batch, hops, dimensions), pooled by the rows of the input `means`."""
+    mean, square = (graph("MatMul", "means", x) for x in (frames, graph("Mul", frames, frames)))
+    deviation = graph("Sqrt", graph("Relu", graph("Sub", square, graph("Mul", mean, mean))))
+    weight = layer.weight.reshape(len(layer.bias), -1).T
+    return graph("Add", graph("MatMul", graph("Concat", mean, deviation, axis=2), weight), layer.bias)

@@ -7,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from samevoice.cache import digest
-from samevoice.encoders.campplus.checkpoint import SHA256, read_checkpoint
-from samevoice.files import atomic, cache_folder
+from samevoice.cache import source_digest
+from samevoice.encoders.campplus.checkpoint import read_checkpoint
+from samevoice.encoders.pretrained import Download
+from samevoice.files import PARAMETERS, atomic, cache_folder
 
-_ENCODERS = Path(__file__).parents[1]
-STATISTICS = _ENCODERS.parent / "models" / "parameters" / "campplus-int8.npz"
+STATISTICS = PARAMETERS / "campplus-int8.npz"
 
 
 @dataclass(frozen=True)
 class StoredGraph:
+    download: Download
     checkpoint: Path
     precision: str
 
@@ -26,7 +27,7 @@ class StoredGraph:
 
     def read(self) -> bytes:
         """The graph lies beside the checkpoint or, if that folder is read-only, in the cache."""
-        name = f"campplus-{self.precision}-{_version()}.graph"
+        name = f"campplus-{self.precision}-{source_digest(__name__)[:16]}.graph"
         places = [folder / "graphs" / name for folder in (self.checkpoint.parent, cache_folder())]
         for place in places:
             with suppress(OSError):
@@ -44,23 +45,11 @@ class StoredGraph:
     def _build(self) -> bytes:
         from samevoice.encoders.campplus import float32, int8, network
 
-        folded = network.fold(read_checkpoint(self.checkpoint))
+        folded = network.fold(read_checkpoint(self.download, self.checkpoint))
         if self.precision == "float32":
             return float32.build(folded)
         with np.load(STATISTICS) as statistics:
             return int8.build(folded, dict(statistics))
-
-
-def _version() -> str:
-    """Changes with anything that a graph is made from, so a stale one is never read."""
-    builders = [
-        "graph",
-        "quantised",
-        "rounding",
-        *(f"campplus/{name}" for name in ("network", "pooling", "float32", "int8")),
-    ]
-    sources = [STATISTICS, *(_ENCODERS / f"{name}.py" for name in builders)]
-    return digest(SHA256, *(path.read_bytes() for path in sources))[:16]
 
 
 def _checksum(graph: bytes) -> bytes:

@@ -42,19 +42,20 @@ function evidence(llr) {
   return element("div", {}, strength(llr), element("div", { className: "scale", ariaHidden: true }, bar));
 }
 
-export function identification({ speaker, language, speech_seconds, candidates }) {
-  const heard = `${speech_seconds.toFixed(1)} s of speech${language ? `, in ${languageName(language)}` : ""}.`;
+export function identification({ speaker, language, speech_seconds, candidates, warning }) {
+  const amount = `${speech_seconds.toFixed(1)} s of speech${language ? `, in ${languageName(language)}` : ""}.`;
+  const about = warning ? `${amount} It ${warning}.` : amount;
   const verdict = (...parts) => element("h2", { className: "verdict" }, ...parts);
   if (candidates.some(({ llr }) => llr === null)) {
     return [
       verdict("No decision"),
-      note(heard, " This model is not calibrated, so it names nobody. Run samevoice adapt on it."),
+      note(about, " This model is not calibrated, so it names nobody. Run samevoice adapt on it."),
       table(["Candidate", "Similarity"], candidates.map((one) => [name(one.speaker), one.similarity.toFixed(2)])),
     ];
   }
   return [
     speaker === null ? verdict("Nobody enrolled matches well enough") : verdict("This is ", name(speaker)),
-    note(heard),
+    note(about),
     table(
       ["Candidate", "Same person?", "Score"],
       candidates.map((one) => [name(one.speaker), evidence(one.llr), one.llr.toFixed(1)]),

@@ -1,0 +1,12 @@
+"""Kaldi's log mel filterbank, the input of the neural encoders."""
+
+from samevoice.arrays import Array
+from samevoice.audio.spectrum import Window, in_blocks, log_mel, power_of, spectra, windowed
+
+
+def fbank(samples: Array, bins: int = 80, window: Window = "povey") -> Array:
+    """(frames, bins) float32 log energies of 16 kHz samples, as Kaldi gives them without dither.
+
+    Only whole frames count, so there are 1 + (samples - 400) // 160 of them.
+    """
+    return in_blocks(lambda block: log_mel(power_of(spectra(windowed(block, window))), bins), samples)
