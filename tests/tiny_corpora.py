@@ -4,7 +4,7 @@ import csv
 from itertools import groupby
 
 
-def write_tiny_corpora(shared, folder, bilinguals=9, speakers=6):
+def write_tiny_corpora(shared, folder, bilinguals=9, speakers=9):
     """zh-en with one enrolment and two tests in each language, and a few background speakers of each."""
 
     def rows(corpus):

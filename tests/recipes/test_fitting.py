@@ -23,7 +23,7 @@ needs_espeak = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="espeak-
 
 @pytest.fixture(scope="module")
 def corpora(shared, tmp_path_factory):
-    return write_tiny_corpora(shared, tmp_path_factory.mktemp("corpora"), speakers=9)
+    return write_tiny_corpora(shared, tmp_path_factory.mktemp("corpora"))
 
 
 @pytest.fixture
