@@ -60,8 +60,9 @@ def for_shared_equipment(model: Model, development: Sequence[Recording]) -> Mode
     """
     speakers = list(by_speaker(development).values())
     galleries = [develop(model.system, development).trials(model)]
-    for number in range(1, 8, 2):
-        alike = [OnEquipment(*astuple(one), number) for own in speakers[number::8] for one in own]
+    groups = min(8, len(speakers) // 2)  # a gallery needs two speakers
+    for number in range(1, groups, 2):
+        alike = [OnEquipment(*astuple(one), number) for own in speakers[number::groups] for one in own]
         trials = develop(model.system, alike).trials(model)
         galleries.append(trials._replace(kind=-1 - trials.kind % 2))
     return replace(model, calibration=Calibration.fit(galleries))

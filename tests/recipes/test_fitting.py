@@ -116,3 +116,13 @@ def test_only_missing_fixtures_are_stored(corpora, monkeypatch, tmp_path):
     assert [path.parent.name for path in tmp_path.glob("*/trial.json")] == ["gmm-ubm"]
     assert len(json.loads((tmp_path / "gmm-ubm/trial.json").read_text())["scores"]) == 2
     assert load_model(tmp_path / "gmm-ubm").calibration is not None
+
+
+def test_the_builtin_model_is_trained(corpora, monkeypatch, examples, tmp_path):
+    run(monkeypatch, "builtin", corpora[1], "--output", tmp_path / "model")
+    enrolled = examples / "june/fr-enrol1.opus"
+    same, other = (
+        compare(enrolled, examples / f"{one}-test1.opus", tmp_path / "model").llr
+        for one in ("june/fr", "carlo/it")
+    )
+    assert same > other

@@ -73,11 +73,8 @@ def _voices(model: Model, speech: Speech, track: Array | None) -> list[Array]:
     if speech.seconds >= 2.5 * _LEAST_SECONDS:
         voices = _judged(model, speech, _by_channel(speech), None)
         if len(voices) < 2:
-            track = (
-                _shipped("small", models_folder()).system.represent_tracked(speech, False)[1]
-                if track is None
-                else track
-            )
+            if track is None:
+                _, track = _shipped("small", models_folder()).system.represent_tracked(speech, False)
             assert track is not None
             track = unit_length(track)
             voices = _judged(model, speech, _by_sound(speech, track), track)
