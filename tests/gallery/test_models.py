@@ -167,7 +167,8 @@ def test_the_stored_gallery_of_format_1_opens_whole(examples, tmp_path, sql):
         Speaker("Carlo Flora", 1, 3.0, []),
     ]
     stored = sql(gallery.location, "SELECT digest, speech FROM samevoice_recordings")
-    assert all(blobs.unpack_speech(blob, "", digest).seconds > 1 for digest, blob in stored)
+    heard = [blobs.unpack_speech(blob, "", digest).seconds for digest, blob in stored]
+    assert min(heard) > 0.5 and sum(heard) > 0.85 * 7.4  # by today's detector
     for name, clip in (("Allison Smith", "allison/en-test1.opus"), ("Carlo Flora", "carlo/it-test1.opus")):
         found = gallery.identify(examples / clip)
         assert found.candidates[0].speaker == name

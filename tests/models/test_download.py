@@ -10,7 +10,7 @@ import pytest
 
 from samevoice.cli import models
 from samevoice.encoders.campplus.store import StoredGraph
-from samevoice.encoders.pretrained import PRETRAINED, Download
+from samevoice.encoders.pretrained import PRETRAINED, READY, Download
 
 CONTENT = np.random.default_rng(0).bytes(600_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -39,7 +39,8 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("SAMEVOICE_MODELS", str(tmp_path / "models"))
         download = Download(f"{server.url}/good", len(CONTENT), SHA256)
-        monkeypatch.setitem(PRETRAINED, "campplus", PRETRAINED["campplus"]._replace(download=download))
+        for table in (PRETRAINED, READY):
+            monkeypatch.setitem(table, "campplus", table["campplus"]._replace(download=download))
         monkeypatch.setattr(StoredGraph, "_build", lambda _: b"graph")
         yield server
         server.shutdown()

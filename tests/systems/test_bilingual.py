@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 from dataclasses import replace
 from functools import cache
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 import toy_languages as toy
 from sklearn.mixture import GaussianMixture
+from tiny_corpora import write_tiny_corpora
 
 from samevoice.audio.speech import to_pcm
 from samevoice.language.phones import STRENGTHS, PhoneAnalyser
@@ -193,22 +195,21 @@ def test_shared_phones_weigh_more_and_more_evenly(systems):
 
 
 @pytest.mark.parametrize("name", ["lid-norm", "pr-norm"])
-def test_train_enrol_and_identify_from_the_command_line(samevoice, tmp_path_factory, tmp_path, name):
-    recordings = toy.background(tmp_path_factory.getbasetemp())
-    rows = [f"{one.path},{one.speaker},{one.language}" for one in recordings if int(one.speaker[2:]) < 6]
-    (tmp_path / "list.csv").write_text("\n".join(["path,speaker,language", *rows]))
+def test_train_enrol_and_identify_from_the_command_line(samevoice, shared, examples, tmp_path, name):
+    """On real speech, since the detector takes much of the toy languages for noise."""
+    if name == "pr-norm" and not shutil.which("espeak-ng"):
+        pytest.skip("espeak-ng is not installed")
+    _, background = write_tiny_corpora(shared, tmp_path / "corpora")
     model, gallery = tmp_path / "model", tmp_path / "gallery"
-    assert samevoice("train", name, "--manifest", tmp_path / "list.csv", "--output", model).status == 0
+    trained = samevoice("train", name, "--manifest", background, "--output", model)
+    assert trained.status == 0, trained.err
 
-    def clip(speaker, language, take):
-        return toy.write(
-            tmp_path / f"{speaker}{language}{take}.wav", toy.say(speaker, language, take, 12)[0].pcm
-        )
-
-    for speaker, labels in [("ana", ["--language", "eo"]), ("bo", [])]:
-        enrolled = samevoice(
-            "enroll", gallery, "--speaker", speaker, "--model", model, *labels, clip(speaker, "eo", 0)
-        )
+    clips = {"june": "june/fr", "carlo": "carlo/it"}
+    for speaker, labels in [("june", ["--language", "fr"]), ("carlo", [])]:
+        clip = examples / f"{clips[speaker]}-enrol1.opus"
+        enrolled = samevoice("enroll", gallery, "--speaker", speaker, "--model", model, *labels, clip)
         assert enrolled.status == 0, enrolled.err
-    found = samevoice("identify", gallery, clip("ana", "eo", 1), clip("bo", "eo", 1), "--json")
-    assert [json.loads(line)["candidates"][0]["speaker"] for line in found.out.splitlines()] == ["ana", "bo"]
+    found = samevoice(
+        "identify", gallery, *(examples / f"{one}-test1.opus" for one in clips.values()), "--json"
+    )
+    assert [json.loads(line)["candidates"][0]["speaker"] for line in found.out.splitlines()] == list(clips)
