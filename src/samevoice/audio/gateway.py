@@ -43,7 +43,7 @@ def stream_speech(audio: Source | Audio) -> Iterator[tuple[float, Speech]]:
     """Yield each unbroken stretch of speech with its start in the recording, in flat memory."""
     for block, kept in _detected(as_audio(audio)):
         for first, last in runs(kept):
-            # Not `cut`, whose views would keep the whole block in memory.
+            # `only` copies: the views that `cut` gives would keep the whole block in memory.
             part = block.cut(first / FRAMES_PER_SECOND, last / FRAMES_PER_SECOND).only(kept[first:last])
             yield float(part.marks["time"][0]), part
 

@@ -106,7 +106,7 @@ class _Clock:
                 held = piece
                 continue
             else:
-                self._position += piece.samples / piece.sample_rate
+                self._position += _seconds(piece)
             yield piece
         if held:
             yield held

@@ -39,8 +39,8 @@ def prompts(
             elif suitable:
                 print_line(line)
             else:
-                match = "flagged" if screening.flags else "ok" if screening.kannada else "not Kannada"
-                print_line(f"{number}. {match}: {line}")
+                verdict = "flagged" if screening.flags else "ok" if screening.kannada else "not Kannada"
+                print_line(f"{number}. {verdict}: {line}")
                 for flag in screening.flags:
                     print_line(f"    {flag.word}: {flag.rule}: {flag.reason}")
     if not total:

@@ -88,8 +88,8 @@ class Gallery:
 
     def enrolling(self, entries: Iterable[Entry], *, force: bool = False) -> Iterator[Enrolment | Failure]:
         """`enroll_many` step by step: it works as it is iterated, and yields each outcome once stored."""
-        each = (replace(entry, audio=audio) for entry in entries for audio in expand([entry.audio]))
-        return enroll_each(self._store, self.model, each, force)
+        expanded = (replace(entry, audio=audio) for entry in entries for audio in expand([entry.audio]))
+        return enroll_each(self._store, self.model, expanded, force)
 
     def lineup(self) -> Lineup:
         """Everybody who is enrolled at this moment, with the model that scores them."""

@@ -85,5 +85,5 @@ def _best(scores: Array, top: int | None) -> Array:
         return np.argsort(-scores, kind="stable")
     # The best of a sample bound the best of all from below, which leaves few to sort.
     sample = scores[:: max(1, len(scores) // (top * 1000))]
-    cached_models = np.flatnonzero(scores >= np.partition(sample, -top)[-top])
-    return cached_models[np.argsort(-scores[cached_models], kind="stable")[:top]]
+    contenders = np.flatnonzero(scores >= np.partition(sample, -top)[-top])
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:top]]
