@@ -9,6 +9,7 @@ from pyannote.core import Annotation, Segment
 from pyannote.core import Timeline as Extent
 from pyannote.metrics.identification import IdentificationErrorRate
 
+from samevoice import parallel
 from samevoice.audio import RATE, Audio
 from samevoice.conversation import clustering, passages, timeline
 from samevoice.errors import AudioError, ModelError
@@ -136,6 +137,7 @@ def test_work_and_memory_do_not_outgrow_the_recording(
     samples, truth = talk(*FOUR)
     soundfile.write(tmp_path / "long.wav", np.tile(samples, 8), RATE)
     monkeypatch.setattr(clustering, "_SAMPLES", 1)  # so that the shorter run fills them too
+    monkeypatch.setattr(parallel, "cores", lambda: 1)  # or the peak depends on which tasks coincide
     heard, represent = [], Model.represent
     monkeypatch.setattr(
         Model, "represent", lambda self, speech: heard.append(speech.seconds) or represent(self, speech)
