@@ -1,176 +1,193 @@
 """Make the back end of a pretrained encoder: whitening, language identifier and calibration.
 
-    python -m recipes.back_end.fit ENCODER corpora/zh-en/manifest.csv corpora/background/manifest.csv OUTPUT
+    python -m recipes.back_end.fit ENCODER CORPORA DEBIAN WORK OUTPUT
 
-OUTPUT replaces src/samevoice/parameters/ENCODER. With --without-fold N, a third of the bilingual speakers are
-left out of everything, so that the model can be measured on them.
+OUTPUT replaces src/samevoice/parameters/ENCODER, and WORK keeps the embeddings. With --without-fold N, a third
+of the bilingual speakers are left out of everything, so that the model can be measured on them.
 """
 
 import argparse
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from recipes.back_end.utterances import Corpora, Utterance, corpora, embeddings
-from recipes.material.speakers import CALIBRATING, TESTING, third_of
+from recipes.back_end.takes import BACKGROUND, EQUIPMENT, KINDS, LENGTHS, WHOLE, Takes, takes
+from recipes.material.speakers import CALIBRATING, FITTING
 from samevoice.cache import digest, remember
-from samevoice.encoders.pretrained import ENCODERS
+from samevoice.encoders.pretrained import BEST, PRETRAINED
+from samevoice.learning import tail
 from samevoice.learning.calibration import Calibration
 from samevoice.learning.classifier import Classifier
+from samevoice.learning.trials import Trials
 from samevoice.learning.whitening import Whitening, unit_length, within_covariance
-from samevoice.models.development import Development, Sample
+from samevoice.models.development import Development
 from samevoice.models.model import OTHER_LANGUAGES, Model
 from samevoice.models.store import save_model
 from samevoice.systems.neural import NeuralSystem
 
 FOLDS = 3
-# How much each kind of variation counts in the covariance that is whitened away.
-PARTS = {"channels": 1.0, "language groups": 2.0, "bilinguals": 1.0}
-SHRINKAGE = 0.45
-MIN_LANGUAGE_SPEAKERS = 30  # to be named by the identifier
-MIN_GROUP_SPEAKERS = 15
+TESTS = ("test", "stranger")
+FULL = (WHOLE, LENGTHS[-1])
+MIN_SPEAKERS = 12  # of a language, or of a source in a language, for it to count as a group
+# The share of each rate of strangers that the ceiling aims at. `builtin` has few unseen voices to show its tail.
+CAUTION = {"campplus": 0.7, "builtin": 0.5}
+TWINS = 0.65  # no two of the background's speakers of different languages have a cosine above 0.63
 
 
-def fold_of(utterances: Iterable[Utterance]) -> dict[str, int]:
-    return {
-        name: number % FOLDS for number, name in enumerate(sorted({one.clean.speaker for one in utterances}))
-    }
+@dataclass(frozen=True)
+class Design:
+    # How much each kind of variation counts in the covariance that is whitened away.
+    parts: dict = field(default_factory=lambda: {"channels": 1.0, "language groups": 8.0, "bilinguals": 1.5})
+    shrinkage: float = 0.5
+    language: bool = True
 
 
-def grouped(items: Iterable, key) -> dict:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups
+def folds_of(data: Takes) -> list[np.ndarray]:
+    names = np.unique(data.where(corpus="zh-en").speaker)
+    return [names[fold::FOLDS] for fold in range(FOLDS)]
 
 
-def mean_vector(utterances: list[Utterance]) -> np.ndarray:
-    return unit_length(embeddings([one.clean for one in utterances])).mean(axis=0)
+def without(data: Takes, speakers: np.ndarray) -> Takes:
+    return data[~np.isin(data.speaker, speakers)]
 
 
-def covariances(bilingual: list[Utterance], background: list[Utterance]) -> dict[str, np.ndarray]:
+def twins(best: Takes) -> np.ndarray:
+    """Accounts that are probably an earlier account's person, judged by the takes of the best encoder."""
+    speakers = best.where(corpus=BACKGROUND, channel="clean", length=FULL).split("speaker")
+    whitening = fit_whitening(best, Design())
+    voices = unit_length(np.array([own.seconds @ whitening.apply(own.embedding) for own in speakers]))
+    return np.array([own.speaker[0] for own in speakers])[np.triu(voices @ voices.T > TWINS, 1).any(axis=0)]
+
+
+def covariances(data: Takes) -> dict[str, np.ndarray]:
     """The ways in which one speaker's embedding moves. The two corpora count alike where both can tell."""
 
-    def channels(utterances: list[Utterance]) -> np.ndarray:
-        clean, degraded = zip(
-            *((one.clean, other) for one in utterances for other in one.degraded), strict=True
+    def channels(part: Takes) -> np.ndarray:
+        moves = np.concatenate(
+            [
+                unit_length(own.where(channel=KINDS).embedding) - unit_length(clean.embedding)
+                for own in part.where(role=TESTS).split("speaker", "language", "number")
+                if len(clean := own.where(channel="clean", length=FULL))
+            ]
         )
-        moves = unit_length(embeddings(degraded)) - unit_length(embeddings(clean))
         return moves.T @ moves / (2 * len(moves))
 
-    sources = [utterances for utterances in (bilingual, background) if utterances]
-    groups = [
-        np.mean([mean_vector(utterances) for utterances in speakers.values()], axis=0)
-        for domain in grouped(background, lambda one: one.domain).values()
-        if len(speakers := grouped(domain, lambda one: one.clean.speaker)) >= MIN_GROUP_SPEAKERS
-    ]
-    parts = {
-        "channels": np.mean([channels(utterances) for utterances in sources], axis=0),
-        "language groups": np.cov(groups, rowvar=False),
+    def means(parts: list[Takes]) -> np.ndarray:
+        return np.array([unit_length(part.embedding).mean(axis=0) for part in parts])
+
+    bilingual, background = data.where(corpus="zh-en"), data.where(corpus=BACKGROUND, third=FITTING)
+    groups = background.where(role="enrol").split("corpus", "language")
+    found = {
+        "channels": np.mean([channels(part) for part in (bilingual, background) if len(part)], axis=0),
+        "language groups": np.cov(means([one for one in groups if len(one) >= MIN_SPEAKERS]), rowvar=False),
     }
-    if spoken := grouped(bilingual, lambda one: (one.clean.speaker, one.clean.language)):
-        vectors = np.array([mean_vector(utterances) for utterances in spoken.values()])
-        parts["bilinguals"] = within_covariance(vectors, [speaker for speaker, _ in spoken])
-    return parts
+    if spoken := bilingual.where(channel="clean", length=WHOLE).split("speaker", "language"):
+        found["bilinguals"] = within_covariance(means(spoken), [own.speaker[0] for own in spoken])
+    return found
 
 
-def fit_system(
-    plain: NeuralSystem, bilingual: list[Utterance], background: list[Utterance], parts: dict[str, float]
-) -> NeuralSystem:
+def fit_whitening(data: Takes, design: Design) -> Whitening:
     # No centring: the background's mean is not any user's, and removing it makes their speakers more alike.
-    start = Whitening.identity(plain.dimensions)
-    found = covariances(bilingual, background)
-    covariance = sum((parts.get(name, 0) * part for name, part in found.items()), 1e-9 * start.transform)
-    whitening = Whitening.from_covariance(start.mean, covariance, SHRINKAGE)
-    return replace(plain, whitening=whitening)
+    start = Whitening.identity(data.embedding.shape[1])
+    parts = (design.parts.get(name, 0) * part for name, part in covariances(data).items())
+    return Whitening.from_covariance(start.mean, sum(parts, 1e-9 * start.transform), design.shrinkage)
 
 
-def fit_identifier(system: NeuralSystem, utterances: list[Utterance]) -> Classifier:
-    samples = [sample for one in utterances for sample in (one.clean, *one.degraded)]
-    speakers = Counter(language for language, _ in {(one.language, one.speaker) for one in samples})
+def fit_identifier(system: NeuralSystem, background: Takes) -> Classifier:
+    speakers = Counter(background.where(role="enrol", channel="clean", number=0).language.tolist())
     labels = [
-        one.language if speakers[one.language] >= MIN_LANGUAGE_SPEAKERS else OTHER_LANGUAGES
-        for one in samples
+        one if speakers[one] >= 2 * MIN_SPEAKERS else OTHER_LANGUAGES for one in background.language.tolist()
     ]
-    cues = np.array([system.language_cues(one.representation.arrays) for one in samples])
-    names = [one.speaker for one in samples]
+    cues = np.array([system.language_cues(one.representation.arrays) for one in background.samples()])
+    names = background.speaker.tolist()
     key = digest(cues, labels, names)
     return Classifier(**remember("identifier", key, lambda: Classifier.fit(cues, labels, names).arrays()))
 
 
-def galleries(utterances: list[Utterance], rng: np.random.Generator) -> Iterator[Development]:
-    """One domain's speakers enrolled in each language: in full, in part, and over a telephone."""
-    tests = [sample for one in utterances if one.role == "test" for sample in (one.clean, *one.degraded)]
-    enrolments = [one for one in utterances if one.role == "enrol"]
-    for in_language in grouped(enrolments, lambda one: one.clean.language).values():
-        speakers = list(grouped(in_language, lambda one: one.clean.speaker).values())
-        yield Development([[one.clean for one in own] for own in speakers], tests)
-        yield Development([[one.clean for one in own[: rng.integers(1, 3)]] for own in speakers], tests)
-        telephone: list[list[Sample]] = [
-            [sample for one in own for sample in one.degraded] for own in speakers
-        ]
-        if sum(map(bool, telephone)) > 1:
-            yield Development([own for own in telephone if own], tests)
+def gallery(enrolments: Takes, tests: Takes) -> Development:
+    return Development([own.samples() for own in enrolments.split("speaker")], tests.samples())
 
 
-def domains(background: list[Utterance]) -> list[list[Utterance]]:
-    """Speakers who might share a gallery: those of one source and language."""
-    groups = grouped((one for one in background if one.role != "spare"), lambda one: one.domain).values()
-    return [utterances for utterances in groups if len({one.clean.speaker for one in utterances}) >= 3]
+def galleries(group: Takes, rng: np.random.Generator) -> Iterator[Development]:
+    """Speakers enrolled in each of their languages: in full, in part, and over a telephone."""
+    tests = group.where(role=TESTS, channel=["clean", *KINDS])
+    for spoken in group.where(role="enrol").split("language"):
+        clean = spoken.where(channel="clean")
+        fewer = clean[clean.number <= rng.integers(2, size=len(clean)) * (clean.corpus != "zh-en")]
+        for enrolments in (clean, fewer, spoken.where(channel="telephone")):
+            if len(set(enrolments.speaker)) > 1:
+                yield gallery(enrolments, tests)
 
 
-def fit_model(encoder: str, data: Corpora, parts: dict[str, float] = PARTS, identify: bool = True) -> Model:
+def on_shared_equipment(group: Takes) -> Iterator[Development]:
+    """The corpora's speakers each have their own device, but users' speakers often share one."""
+    for alike in group.where(channel=EQUIPMENT).split("channel"):
+        enrolments = alike.where(role="enrol")
+        for part in enrolments.split("language") if alike.corpus[0] == "zh-en" else [enrolments]:
+            if len(set(part.speaker)) > 1:
+                yield gallery(part, alike.where(role="test"))
+
+
+def fit_model(encoder: str, data: Takes, design: Design = Design()) -> Model:  # noqa: B008
     """Each calibration trial is scored by a back end that was fitted without its speakers."""
-    bilingual, plain = data.bilingual, NeuralSystem.plain(encoder)
-    background = [
-        one
-        for one in data.background
-        if third_of(one.clean.speaker) != TESTING and one.domain != "multilingual"
-    ]
-    folds, rng = fold_of(bilingual), np.random.default_rng(0)
-
-    def fitted(bilingual: list[Utterance], background: list[Utterance]) -> Model:
-        identifier = fit_identifier(plain, bilingual + background) if identify else None
-        return Model(encoder, fit_system(plain, bilingual, background, parts), None, identifier)
-
-    inner = grouped(
-        background, lambda one: one.role != "spare" and third_of(one.clean.speaker) == CALIBRATING
+    plain, rng = NeuralSystem.plain(encoder), np.random.default_rng(0)
+    bilingual, fitting = data.where(corpus="zh-en"), data.where(corpus=BACKGROUND, third=FITTING)
+    calibrating = data.where(corpus=BACKGROUND, third=CALIBRATING)
+    identifier = (
+        fit_identifier(plain, fitting + calibrating.where(channel=["clean", *KINDS]))
+        if design.language
+        else None
     )
-    trials = []
-    for fold in range(FOLDS):
-        sides = grouped(bilingual, lambda one, fold=fold: folds[one.clean.speaker] == fold)
-        model = fitted(sides[False], inner[False])
-        held_out = [sides[True], *domains(inner[True])[fold::FOLDS]]
-        trials += [gallery.trials(model) for group in held_out for gallery in galleries(group, rng)]
+
+    def fitted(known: Takes) -> Model:
+        return Model(
+            encoder, replace(plain, whitening=fit_whitening(known + fitting, design)), None, identifier
+        )
+
+    model, trials = fitted(bilingual), []
+    for fold in folds_of(data) if len(bilingual) else ():
+        partial = fitted(without(bilingual, fold))
+        trials += [one.trials(partial) for one in galleries(bilingual.where(speaker=fold), rng)]
+    unseen = calibrating.where(unseen=True)
+    for group in unseen.split("corpus", "language"):
+        if len(set(group.speaker)) >= MIN_SPEAKERS:
+            trials += [one.trials(model) for one in galleries(group, rng)]
     # Most users' language pairs are new to the back end. So is this one, to a back end that never heard it.
-    unaware = fitted([], inner[False])
-    trials += [gallery.trials(unaware) for gallery in galleries(bilingual, rng)]
-    # Background speakers each have their own device, but users' speakers often share one.
-    shared = [gallery.trials(unaware) for group in domains(data.shared) for gallery in galleries(group, rng)]
+    unaware = fitted(bilingual[:0])
+    trials += [one.trials(unaware) for one in galleries(bilingual, rng)]
+    shared = [one.trials(unaware) for group in (bilingual, unseen) for one in on_shared_equipment(group)]
     trials += [one._replace(kind=-1 - one.kind % 2) for one in shared]
-    return replace(fitted(bilingual, background), calibration=Calibration.fit(trials))
-
-
-def without_fold(data: Corpora, fold: int | None) -> Corpora:
-    folds = fold_of(data.bilingual)
-    return Corpora(*([one for one in part if folds.get(one.clean.speaker, -1) != fold] for part in data))
+    calibration = Calibration.fit(trials)
+    enrolments = calibrating.where(role="enrol", channel="clean")
+    tests = unseen.where(role=TESTS, channel=["clean", *KINDS])
+    crowds = [gallery(part, tests).trials(model) for part in (enrolments.where(number=0), enrolments)]
+    ceiling = tail.fit(trials + crowds, calibration.impostors, caution=CAUTION[encoder])
+    return replace(model, calibration=replace(calibration, tail=ceiling))
 
 
 def parser_of(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("encoder", choices=ENCODERS)
-    for name in ("bilingual", "background"):
+    parser.add_argument("encoder", choices=PRETRAINED)
+    for name in ("corpora", "debian", "work"):
         parser.add_argument(name, type=Path)
     return parser
+
+
+def read_takes(given: argparse.Namespace) -> tuple[Takes, np.ndarray]:
+    """An encoder's takes, and the accounts among them that are somebody's second."""
+    own, best = (takes(name, given.corpora, given.debian, given.work) for name in (given.encoder, BEST))
+    return own, twins(best)
 
 
 if __name__ == "__main__":
     parser = parser_of(__doc__)
     parser.add_argument("output", type=Path)
     parser.add_argument("--without-fold", type=int, choices=range(FOLDS))
-    given = parser.parse_args()
-    data = without_fold(corpora(given.encoder, given.bilingual, given.background), given.without_fold)
-    save_model(fit_model(given.encoder, data), given.output)
+    arguments = parser.parse_args()
+    usable = without(*read_takes(arguments))
+    if arguments.without_fold is not None:
+        usable = without(usable, folds_of(usable)[arguments.without_fold])
+    save_model(fit_model(arguments.encoder, usable), arguments.output)

@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from recipes.back_end.fit import grouped
-from recipes.back_end.utterances import Utterance
+from recipes.back_end.fit import gallery
+from recipes.back_end.takes import Takes
 from samevoice.evaluation.metrics import actual_dcf, cllr, eer, min_dcf
 from samevoice.models.decision import NOBODY, named
-from samevoice.models.development import Development, Sample
+from samevoice.models.development import Development
 from samevoice.models.model import Model
 
 Scorer = Callable[[Development], np.ndarray]
 
 
 def scorer(model: Model, normalise: bool = True) -> Scorer:
-    def score(gallery: Development) -> np.ndarray:
-        trials = gallery.trials(model)
+    def score(enrolled: Development) -> np.ndarray:
+        trials = enrolled.trials(model)
         if model.calibration is None:
             return trials.scores
         return model.calibration.apply(trials.scores, trials.tests, trials.voiceprints, normalise=normalise)
@@ -26,15 +26,27 @@ def scorer(model: Model, normalise: bool = True) -> Scorer:
     return score
 
 
-def enrolled_by_language(
-    utterances: list[Utterance], tests: list[Sample], size: int | None = None
-) -> Iterator[Development]:
+def enrolled_by_language(enrolments: Takes, tests: Takes, size: int | None = None) -> Iterator[Development]:
     """A gallery for each language, or several of `size` speakers each."""
-    enrolments = [one.clean for one in utterances if one.role == "enrol"]
-    for samples in grouped(enrolments, lambda one: one.language).values():
-        speakers = list(grouped(samples, lambda one: one.speaker).values())
-        count = max(1, len(speakers) // size) if size else 1
-        yield from (Development(speakers[first::count][:size], tests) for first in range(count))
+    for spoken in enrolments.split("language"):
+        whole = gallery(spoken, tests)
+        count = max(1, len(whole.enrolments) // size) if size else 1
+        yield from (Development(whole.enrolments[first::count][:size], whole.tests) for first in range(count))
+
+
+def row(*cells) -> None:
+    print(
+        "|",
+        " | ".join(f"{one:.2f}" if isinstance(one, float) else str(one) for one in cells),
+        "|",
+        flush=True,
+    )
+
+
+def header(title: str, *columns: str) -> None:
+    print(f"\n{title}\n")
+    row(*columns)
+    print("|---" * len(columns) + "|")
 
 
 @dataclass
@@ -44,8 +56,8 @@ class Tally:
     lists: dict = field(default_factory=lambda: defaultdict(list))
 
     def add(self, galleries: Iterable[Development], score: Scorer, model: Model) -> "Tally":
-        for gallery in galleries:
-            scores, (target, cross) = score(gallery), gallery.labels()
+        for one in galleries:
+            scores, (target, cross) = score(one), one.labels()
             for is_cross in (False, True):
                 for is_target in (False, True):
                     self.lists[is_cross, is_target] += scores[
@@ -53,7 +65,7 @@ class Tally:
                     ].tolist()
             member, across = target.any(axis=1), (target & cross).any(axis=1)
             right = target[np.arange(len(target)), scores.argmax(axis=1)]
-            accepted = named(scores, model.threshold(len(gallery.enrolments))) != NOBODY
+            accepted = named(scores, model.threshold(len(one.enrolments))) != NOBODY
             self.lists["accuracy"] += right[across].tolist()
             self.lists["named"] += (right & accepted)[across if across.any() else member].tolist()
             self.lists["strangers"] += accepted[~member].tolist()

@@ -1,9 +1,9 @@
-"""Train the small encoder, by distilling CAM++.
+"""Train the encoder of `builtin`, by distilling CAM++.
 
     python -m recipes.encoder.train corpora/background/manifest.csv corpora/sounds DEBIAN WORK
 
 The arguments are those of recipes.speech_detector.train, and the two can share WORK. It gets the teacher's
-embeddings, a checkpoint from which a second run resumes, and small-encoder.onnx. It needs `campplus`.
+embeddings, a checkpoint from which a second run resumes, and builtin-encoder.onnx. It needs `campplus`.
 """
 
 import time
@@ -34,7 +34,7 @@ def train(
 ) -> None:
     torch.manual_seed(0)
     trainer = Trainer(
-        SmallEncoder(), work / "small-encoder.pt", steps, rate=6e-3, decay=0.08, hold=0.262, power=1.7
+        SmallEncoder(), work / "builtin-encoder.pt", steps, rate=6e-3, decay=0.08, hold=0.262, power=1.7
     )
     targets, voices, chances = _targets(clips)
     # Compiling gains a quarter, and takes a minute for each shape.
@@ -58,7 +58,7 @@ def train(
             losses.append(_learn(trainer, normalize(student.float()), targets[sources[rows]], voices))
             if trainer.step % 250 == 0 or trainer.step == steps:
                 trainer.save()
-                (work / "small-encoder.onnx").write_bytes(trainer.network.onnx())
+                (work / "builtin-encoder.onnx").write_bytes(trainer.network.onnx())
                 print(
                     trainer.step, np.mean(losses[-250:], axis=0), f"{time.process_time():.0f} s", flush=True
                 )
@@ -92,4 +92,9 @@ def _targets(clips: dict[str, np.ndarray]) -> tuple[torch.Tensor, torch.Tensor, 
 
 if __name__ == "__main__":
     given, material = from_arguments(__doc__, steps=10_500)
-    train(labelled(given.work / "targets.npz", given.background), material, given.work, given.steps)
+    train(
+        labelled(given.work / "targets.npz", given.background, given.debian),
+        material,
+        given.work,
+        given.steps,
+    )

@@ -84,7 +84,7 @@ def test_speakers_are_inferred_when_none_is_named(plain):
 def backward(monkeypatch):
     """Every calibration that is fitted turns the scores upside down."""
     upside_down = fitting.Calibration(np.array([0.0, -1.0]), np.zeros((2, 8)))
-    monkeypatch.setattr(fitting.Calibration, "fit", lambda galleries: upside_down)
+    monkeypatch.setattr(fitting.Calibration, "fit", lambda galleries, prior: upside_down)
 
 
 def test_a_worse_model_is_not_returned(plain, backward):
@@ -124,6 +124,6 @@ def test_the_command_saves_nothing_worse(samevoice, monkeypatch, plain, backward
 def test_real_speakers_calibrate_a_bare_encoder(shared):
     listed = read_manifest(shared / "corpora/zh-en/manifest.csv")
     chosen = [one for one in listed if one.speaker < "s10" and one.path.stem in ("test1", "test2")]
-    result = adapt(chosen, Model("bare", NeuralSystem.plain("small"), None))
+    result = adapt(chosen, Model("bare", NeuralSystem.plain("builtin"), None))
     assert (result.speakers, result.before.cllr) == (9, None)
     assert result.after.cllr < 0.7

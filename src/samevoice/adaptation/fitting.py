@@ -1,6 +1,7 @@
 """Refits a model's back end, and checks by cross-validation that the result is better."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from samevoice.arrays import Array
 from samevoice.corpus.manifests import Corpus, recordings_of
 from samevoice.errors import ModelError
 from samevoice.evaluation.metrics import cllr, eer
-from samevoice.learning.calibration import Calibration, Trials
+from samevoice.learning.calibration import Calibration
+from samevoice.learning.trials import Trials
 from samevoice.models.development import Development, Sample, develop
 from samevoice.models.identifier import fit_identifier
 from samevoice.models.loading import ModelLike, load_model
@@ -18,6 +20,7 @@ from samevoice.models.model import Model
 
 MIN_SPEAKERS = 6
 _FOLDS = 3
+_EER_NOISE = 0.6  # times the root of a rate in percent: its standard error over about 300 target trials
 _MAX_SPEAKERS = 1_000  # more are sampled down to this
 
 
@@ -29,8 +32,10 @@ class Figures(NamedTuple):
     cllr: float | None  # None where scores are not likelihood ratios
 
     def no_worse_than(self, other: "Figures") -> bool:
-        pairs = zip(self, other, strict=True)
-        return all(mine <= theirs for mine, theirs in pairs if mine is not None and theirs is not None)
+        """Cllr weighs every trial. An EER rests on a few, so it may rise by as much as chance moves it."""
+        limits = [None if rate is None else rate + _EER_NOISE * max(rate, 0.1) ** 0.5 for rate in other[:2]]
+        pairs = zip(self, [*limits, other.cllr], strict=True)
+        return all(mine <= limit for mine, limit in pairs if mine is not None and limit is not None)
 
 
 @dataclass(frozen=True)
@@ -81,11 +86,9 @@ def _attempt(base: Model, folds: list[Development], refit: bool) -> tuple[Model,
         return _refitted(base, samples) if refit else base
 
     held_out = [fold.trials(fitted(fold)) for fold in folds]
-    scores = [
-        _scores(Calibration.fit([other for other in held_out if other is not trials]), trials)
-        for trials in held_out
-    ]
-    model = replace(fitted(None), name="adapted", calibration=Calibration.fit(held_out))
+    calibrated = partial(Calibration.fit, prior=base.calibration)
+    scores = [_scores(calibrated([other for other in held_out if other is not one]), one) for one in held_out]
+    model = replace(fitted(None), name="adapted", calibration=calibrated(held_out))
     return model, _figures(folds, scores, model.calibration)
 
 

@@ -5,7 +5,7 @@ from typer import Argument, Option, Typer, confirm
 
 from samevoice.cli.options import Json
 from samevoice.cli.terminal import notice, print_json, print_line, print_table
-from samevoice.encoders.pretrained import BEST, READY, best_installed
+from samevoice.encoders.pretrained import BEST, PRETRAINED, best_installed
 from samevoice.files import models_folder
 
 app = Typer(no_args_is_help=True, help="List the ready models, or download one.")
@@ -14,7 +14,7 @@ app = Typer(no_args_is_help=True, help="List the ready models, or download one."
 @app.command("list")
 def list_models(json: Json = False) -> None:
     """Show the ready models, and which are installed."""
-    rows = [(name, row.installed, row.description) for name, row in READY.items()]
+    rows = [(name, row.installed, row.description) for name, row in PRETRAINED.items()]
     if json:
         for row in rows:
             print_json(dict(zip(["model", "installed", "description"], row, strict=True)))
@@ -39,8 +39,8 @@ def pull(
 
 def choose_model(given: str | None) -> str:
     """With no --model, the best that is installed. A person at a terminal is first offered a better one."""
-    download = READY[BEST].download
-    if given is not None or download is None or READY[BEST].installed:
+    download = PRETRAINED[BEST].download
+    if given is not None or download is None or PRETRAINED[BEST].installed:
         return given or BEST
     size, host = f"{download.size / 1e6:.0f} MB", download.url.split("/")[2]
     at_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()

@@ -11,14 +11,14 @@ from typing import Annotated, Any, Literal
 from typer import Argument, BadParameter, Option
 
 import samevoice
-from samevoice.encoders.pretrained import READY
+from samevoice.encoders.pretrained import PRETRAINED
 
 GalleryArgument = Annotated[str, Argument(metavar="GALLERY", help="A gallery file, or a PostgreSQL URL.")]
 FILES_HELP = "Recordings, or folders of them; - reads standard input."
 Files = Annotated[list[str], Argument(metavar="FILE...", help=FILES_HELP)]
 ModelOption = Annotated[
     str | None,
-    Option("--model", help=f"{', '.join(READY)}, a folder from train or adapt, or an ONNX encoder."),
+    Option("--model", help=f"{', '.join(PRETRAINED)}, a folder from train or adapt, or an ONNX encoder."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Rttm = Annotated[bool, Option("--rttm", help="Print RTTM.")]

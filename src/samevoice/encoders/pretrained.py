@@ -1,4 +1,4 @@
-"""The table of pretrained models. The parameters of each, or of its back end, are in parameters/NAME."""
+"""The table of pretrained models. The back end of each is in parameters/NAME."""
 
 from importlib import import_module
 from pathlib import Path
@@ -23,8 +23,8 @@ class Download(NamedTuple):
 
 
 class Pretrained(NamedTuple):
-    description: str | None  # None for a model that only samevoice itself uses
-    opener: str | None  # of its encoder: a module of this package, and a function that takes the name
+    description: str
+    opener: str  # of its encoder: a module of this package, and a function that takes the name
     download: Download | None = None  # None if the weights are in the wheel
     allowance: float = 0  # in log-likelihood ratio, before the one-voice check splits a recording
 
@@ -45,21 +45,20 @@ PRETRAINED = {
             "92f29b94e6948786a26778c9e302525d185bb08c8b9f5252ed98776902840199",
         ),
     ),
-    "builtin": Pretrained("classic system that comes with samevoice", None),
-    "small": Pretrained(None, "small:open_small", allowance=2),
+    "builtin": Pretrained(
+        "small neural encoder that comes with samevoice", "builtin:open_builtin", allowance=1
+    ),
 }
-READY = {name: row for name, row in PRETRAINED.items() if row.description}
-ENCODERS = {name: row.opener for name, row in PRETRAINED.items() if row.opener}
-BEST = next(iter(READY))
+BEST = next(iter(PRETRAINED))
 
 
 def best_installed() -> str:
-    return next(name for name, row in READY.items() if row.installed)
+    return next(name for name, row in PRETRAINED.items() if row.installed)
 
 
 def open_encoder(reference: str | Path, *, device: str = "cpu", precision: str = "int8") -> "Encoder":
     """`reference` is a name in the table, or an ONNX file. Not every encoder has a choice of precision."""
-    opener = ENCODERS.get(reference) if isinstance(reference, str) else None
-    module, function = (opener or "onnx_encoder:open_file").split(":")
+    row = PRETRAINED.get(reference) if isinstance(reference, str) else None
+    module, function = (row.opener if row else "onnx_encoder:open_file").split(":")
     encoder: Encoder = getattr(import_module(f"{__package__}.{module}"), function)(str(reference))
     return encoder.running_on(device, precision)

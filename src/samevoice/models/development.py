@@ -19,7 +19,7 @@ from samevoice.audio import RATE, Speech
 from samevoice.audio.channels import CONDITIONS, degrade
 from samevoice.corpus.recording import Recording
 from samevoice.errors import AudioError
-from samevoice.learning.calibration import Trials
+from samevoice.learning.trials import Trials
 from samevoice.models.model import Model, Representation, Voiceprint, quality_of
 from samevoice.progress import track
 from samevoice.systems.base import System

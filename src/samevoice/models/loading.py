@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from samevoice.encoders.pretrained import READY, best_installed
+from samevoice.encoders.pretrained import PRETRAINED, best_installed
 from samevoice.errors import ModelError
 from samevoice.files import PARAMETERS
 from samevoice.models.model import Model
@@ -32,7 +32,7 @@ def load_model(
     if system is not model.system:
         return replace(model, system=system)
     if device != "cpu":
-        raise ModelError(f"{model.name}: only neural models run on {device}")
+        raise ModelError(f"{model.name}: runs on the processor only, and not on {device}")
     return model
 
 
@@ -40,7 +40,7 @@ def _open(reference: str | os.PathLike[str] | None) -> Model:
     if reference is None:
         reference = best_installed()
     path = Path(reference).resolve()
-    if reference in READY:
+    if reference in PRETRAINED:
         return read_model(PARAMETERS / reference, str(reference))
     if path.is_dir():
         return read_model(path, str(path))
@@ -49,4 +49,6 @@ def _open(reference: str | os.PathLike[str] | None) -> Model:
     if isinstance(reference, str) and all(names := reference.split("+")) and len(names) > 1:
         parts = [_open(name) for name in names]
         return Model("+".join(one.name for one in parts), ScoreFusion.of([one.system for one in parts]), None)
-    raise ModelError(f"{reference}: no such model; give {', '.join(READY)}, a model folder or an ONNX file")
+    raise ModelError(
+        f"{reference}: no such model; give {', '.join(PRETRAINED)}, a model folder or an ONNX file"
+    )

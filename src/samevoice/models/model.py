@@ -13,8 +13,10 @@ from samevoice.arrays import Array, Arrays, nest
 from samevoice.audio import AudioLike, Speech, detection, read_speech
 from samevoice.cache import digest, source_digest
 from samevoice.errors import ModelError
-from samevoice.learning.calibration import Calibration, Quality, decision_threshold
+from samevoice.learning.calibration import Calibration
 from samevoice.learning.classifier import Classifier
+from samevoice.learning.tail import decision_threshold
+from samevoice.learning.trials import Quality
 from samevoice.models.decision import FALSE_ACCEPT
 from samevoice.systems.base import Enrolled, System
 

@@ -16,7 +16,7 @@ from samevoice.npz import read_npz
 from samevoice.systems import system_class
 from samevoice.systems.base import Settings
 
-FORMAT = 1
+FORMAT = 2  # the first had no ceiling in a calibration
 _DESCRIPTION = "model.json"
 _ARRAYS = "arrays.npz"
 

@@ -1,6 +1,6 @@
 """Checks that a recording holds one voice, as it is represented for enrolling or scoring.
 
-1. The encoder's one pass also gives an embedding around every 0.2 s. Our small one serves other systems.
+1. The encoder's one pass also gives an embedding around every 0.2 s. `builtin` serves other systems.
 2. Those are clustered, and clusters that are alike are merged. Most recordings end here.
 3. Each remaining cluster is represented afresh, and those that a calibrated neural model cannot tell apart
    are merged: the model itself if it is one, or else the best that is installed. Its back end allows for a
@@ -18,7 +18,7 @@ from samevoice.arrays import Array
 from samevoice.audio import AudioLike, Speech, read_speech
 from samevoice.audio.regions import describe, regions_of
 from samevoice.audio.speech import FRAMES_PER_SECOND
-from samevoice.encoders.pretrained import ENCODERS, PRETRAINED, open_encoder
+from samevoice.encoders.pretrained import PRETRAINED, best_installed, open_encoder
 from samevoice.errors import SeveralVoices
 from samevoice.files import PARAMETERS, models_folder
 from samevoice.learning.k_means import spherical_k_means
@@ -74,18 +74,13 @@ def _voices(model: Model, speech: Speech, track: Array | None) -> list[Array]:
         voices = _judged(model, speech, _by_channel(speech), None)
         if len(voices) < 2:
             if track is None:
-                _, track = _shipped("small", models_folder()).system.represent_tracked(speech, False)
+                _, track = _shipped("builtin", models_folder()).system.represent_tracked(speech, False)
             assert track is not None
             track = unit_length(track)
             voices = _judged(model, speech, _by_sound(speech, track), track)
         if len(voices) > 1:
             return sorted(voices, key=lambda voice: -np.count_nonzero(voice & speech.active))
     return [np.ones(len(speech.active), bool)]
-
-
-def _encoders() -> list[str]:
-    """Those that are installed, the most accurate first."""
-    return [name for name in ENCODERS if PRETRAINED[name].installed]
 
 
 @cache
@@ -97,7 +92,9 @@ def _shipped(name: str, downloads: Path) -> Model:
 @cache
 def _allowance(identity: str) -> float:
     """An encoder that is not in the table gets the most that any does."""
-    allowances = {open_encoder(name).identity: PRETRAINED[name].allowance for name in _encoders()}
+    allowances = {
+        open_encoder(name).identity: row.allowance for name, row in PRETRAINED.items() if row.installed
+    }
     return allowances.get(identity, max(allowances.values()))
 
 
@@ -141,7 +138,7 @@ def _judged(model: Model, speech: Speech, clusters: list[Array], track: Array | 
     if len(clusters) < 2:
         return clusters
     judge = (
-        model if model.calibration and model.system.identity else _shipped(_encoders()[0], models_folder())
+        model if model.calibration and model.system.identity else _shipped(best_installed(), models_folder())
     )
 
     def part(mask: Array) -> Speech:

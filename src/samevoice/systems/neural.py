@@ -69,7 +69,8 @@ class NeuralSystem(EmbeddingSystem[Array]):
         return [*super().modules(), type(self.encoder).__module__]
 
     def running_on(self, device: str | None, precision: str | None) -> Self:
-        return replace(self, encoder=self.encoder.running_on(device, precision))
+        moved = self.encoder.running_on(device, precision)
+        return self if moved is self.encoder else replace(self, encoder=moved)
 
     def represent(self, speech: Speech) -> Arrays:
         return self._represented(speech, enrolling=False, track=False)[0]

@@ -1,0 +1,44 @@
+"""Our own small encoder, which recipes/encoder distils from CAM++. Its graph comes in the wheel."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from samevoice.arrays import Array
+from samevoice.audio.fbank import fbank
+from samevoice.audio.speech import FULL_SCALE
+from samevoice.encoders.base import Encoder, track_masks
+from samevoice.files import PARAMETERS
+from samevoice.runtime import GraphFile, run_graph
+
+_STEP = 4  # frames of the filterbank in one step of the network
+_GRAPH = GraphFile(PARAMETERS / "builtin-encoder.onnx")
+_LEVEL = 2000  # the root mean square, in steps of 16 bits, at which it was trained
+
+
+@dataclass(frozen=True)
+class Builtin(Encoder):
+    def running_on(self, device: str | None, precision: str | None) -> Self:
+        """Its layers work on bytes, which ONNX Runtime runs on the processor alone."""
+        return self
+
+    def encode_batch(self, windows: Array, hops: int = 1) -> tuple[Array, Array, Array]:
+        pooled = np.array([self._pooled(window, hops) for window in windows])
+        return pooled[:, 0], np.zeros((len(windows), 0), np.float32), pooled[:, -hops:]
+
+    def _pooled(self, samples: Array, hops: int) -> Array:
+        """An embedding of the whole, and then one of each hop if there are several."""
+        # Training rounded to 16 bits, so the network has never seen a band that is emptier than this.
+        energies = fbank(np.rint(samples * (_LEVEL / (samples.std() + 1e-9))) / FULL_SCALE)
+        steps = len(energies) // _STEP
+        masks = np.vstack([track_masks(count, steps) for count in sorted({1, hops})])
+        inputs = {"energies": energies[: steps * _STEP], "windows": masks}
+        return run_graph(_GRAPH, self.device, inputs, small=True)[0]
+
+
+@cache
+def open_builtin(name: str) -> Builtin:
+    return Builtin(name, hashlib.sha256(_GRAPH.read()).hexdigest(), "cpu")
