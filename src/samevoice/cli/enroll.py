@@ -25,9 +25,16 @@ def enroll(
     language: Annotated[
         str | None, Option(metavar="CODE", help="The language spoken, where the list does not say.")
     ] = None,
+    label: Annotated[
+        str | None, Option(metavar="TEXT", help="A note to keep with each recording, such as its origin.")
+    ] = None,
     model: options.ModelOption = None,
     force: Annotated[
-        bool, Option("--force", help="Take recordings of several voices, or unlike the speaker's others.")
+        bool,
+        Option(
+            "--force",
+            help="Take recordings of several voices, unlike the speaker's others, or under a second name.",
+        ),
     ] = False,
     *,
     reading: options.Reading,
@@ -43,10 +50,10 @@ def enroll(
         raise BadParameter("--manifest takes the place of --speaker, --start, --end and the files")
 
     if manifest is not None:
-        entries = _listed(manifest, language, reading)
+        entries = _listed(manifest, language, label, reading)
     else:
         recordings = reading.recordings(files or [])
-        entries = [samevoice.Entry(speaker or "", audio, language) for audio in recordings]
+        entries = [samevoice.Entry(speaker or "", audio, language, label) for audio in recordings]
     with samevoice.Gallery(location) as gallery:
         model = model if gallery.exists() else choose_model(model)
     with (
@@ -60,8 +67,9 @@ def enroll(
         raise Exit(1)
 
 
-def _listed(manifest: Path, language: str | None, reading: options.Reading) -> list["samevoice.Entry"]:
-
+def _listed(
+    manifest: Path, language: str | None, label: str | None, reading: options.Reading
+) -> list["samevoice.Entry"]:
     listed = samevoice.read_manifest(manifest)
     chosen = [row for row in listed if row.role in (None, "enrol")]
     if not chosen:
@@ -69,7 +77,7 @@ def _listed(manifest: Path, language: str | None, reading: options.Reading) -> l
     if len(chosen) < len(listed):
         notice(f"leaving out {len(listed) - len(chosen)} recordings whose role is not enrol")
     return [
-        samevoice.Entry(row.speaker or "", reading.listed(row.audio), row.language or language)
+        samevoice.Entry(row.speaker or "", reading.listed(row.audio), row.language or language, label)
         for row in chosen
     ]
 
@@ -94,4 +102,5 @@ def _describe(enrolment: "samevoice.Enrolment") -> str:
     verb = "enrolled" if enrolment.added else "already enrolled"
     language = f" ({enrolment.language})" if enrolment.language else ""
     amount = f"{enrolment.speech_seconds:.1f} s of speech in {enrolment.duration:.1f} s"
-    return f"{enrolment.path}: {verb} as {enrolment.speaker}{language}, {amount}"
+    line = f"{enrolment.path}: {verb} as {enrolment.speaker}{language}, {amount}"
+    return f"{line} (recording {enrolment.recording})"

@@ -1,11 +1,26 @@
 """Enrolled speakers: their storage, and the decisions about them."""
 
 from samevoice.bulk import Failure
-from samevoice.gallery.enrolment import Entry
-from samevoice.gallery.errors import EnrolmentRefused, NoGallery, StorageError, UnknownSpeaker
+from samevoice.gallery.errors import (
+    EnrolmentRefused,
+    NoGallery,
+    StorageError,
+    UnknownRecording,
+    UnknownSpeaker,
+)
 from samevoice.gallery.gallery import Gallery
 from samevoice.gallery.lineup import Lineup, Match
-from samevoice.gallery.results import Candidate, Enrolment, Identification, Speaker, Verification
+from samevoice.gallery.preparation import Entry
+from samevoice.gallery.results import (
+    Candidate,
+    Enrolment,
+    Identification,
+    OddRecording,
+    SamePerson,
+    Speaker,
+    StoredRecording,
+    Verification,
+)
 
 __all__ = [
     "Candidate",
@@ -18,8 +33,12 @@ __all__ = [
     "Lineup",
     "Match",
     "NoGallery",
+    "OddRecording",
+    "SamePerson",
     "Speaker",
     "StorageError",
+    "StoredRecording",
+    "UnknownRecording",
     "UnknownSpeaker",
     "Verification",
 ]

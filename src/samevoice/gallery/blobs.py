@@ -35,7 +35,7 @@ _Layout = list[tuple[str, tuple[int, ...], np.dtype[Any], int]]
 
 
 class Damaged(Exception):
-    """Stored bytes are not those that were written."""
+    """Stored bytes are not those that were written. An argument says what is left to do about it."""
 
 
 def speech_digest(speech: Speech) -> str:
@@ -46,13 +46,13 @@ def pack_speech(speech: Speech) -> bytes:
     return _pack({"pcm": speech.pcm, "active": speech.active}, speech.duration, RATE, _DETECTOR)
 
 
-def unpack_speech(blob: bytes, name: str, digest: str) -> Speech:
-    """What an older detector kept passes through today's, and may come out empty."""
+def unpack_speech(blob: bytes, name: str, digest: str, *, as_stored: bool = False) -> Speech:
+    """Unless `as_stored`, what an older detector kept passes through today's, and may come out empty."""
     arrays, duration, _, detector = _unpack(blob)
     speech = Speech(arrays["pcm"], arrays["active"], duration, name)
     if speech_digest(speech) != digest:
         raise Damaged
-    if detector == _DETECTOR:
+    if as_stored or detector == _DETECTOR:
         return speech
     try:
         return replace(read_speech(Audio(speech.pcm, RATE, label=name)), duration=duration)

@@ -21,6 +21,9 @@ def copy_gallery(source: Store, target: Store) -> None:
             raise taken
         for table, row in _rows(source, old):
             new.insert(table, [row])
+        with source.explained():
+            listed, last_id = old.catalogue.recordings(), old.catalogue.last_id()
+        new.catalogue.fill(listed, last_id)
 
 
 def _rows(source: Store, transaction: Transaction) -> Iterator[tuple[Table, Row]]:

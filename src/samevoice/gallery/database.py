@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection, Engine, Table
 
 WAIT_SECONDS = 120  # for another process's lock
 
@@ -40,6 +40,10 @@ class Database(ABC):
 
     @abstractmethod
     def create_tables(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def add_table(self, connection: Connection, table: Table) -> None:
+        """Create a table of a later format, open to whoever may use the gallery."""
 
     @abstractmethod
     def compact(self, connection: Connection) -> None:

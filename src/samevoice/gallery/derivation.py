@@ -63,36 +63,49 @@ def batches(weighed: Iterable[tuple[Item, float]]) -> Iterator[list[Item]]:
         yield batch
 
 
-def derive(store: Store, model: Model, speakers: Collection[str]) -> Iterator[list[Derived]]:
-    """Yield batches of voiceprints. A speaker who is removed meanwhile is left out."""
+def derive(
+    store: Store, model: Model, speakers: Collection[str], *, reuse: bool = False
+) -> Iterator[list[Derived]]:
+    """Yield batches of voiceprints. A speaker who is removed meanwhile is left out.
+
+    With `reuse`, the model runs only on the recordings of which it has stored no representation.
+    """
     names = progress.track(speakers, "Making voiceprints", len(speakers))
-    represented = parallel.run(partial(_represent, model), _stored_speech(store, names))
+    stored = _stored(store, names, model.fingerprint if reuse else None)
+    represented = parallel.run(partial(_represent, model), stored)
     derived = (_gather(model, list(rows)) for _, rows in groupby(represented, lambda row: row[0].speaker))
     return batches((one, one.voiceprint.seconds) for one in derived)
 
 
 def keep(store: Store, model: Model, batch: list[Derived]) -> None:
-    with store.transaction(write=True) as transaction:
+    with store.transaction(write=True, any_format=True) as transaction:
         for one in batch:
             if transaction.revision(one.speaker) == one.revision:
                 transaction.drop_derived(one.speaker, model.fingerprint)
                 transaction.add_derived(one.speaker, model.fingerprint, one.representations, one.voiceprint)
 
 
-def _stored_speech(store: Store, speakers: Iterable[str]) -> Iterator[tuple[_Origin, Speech]]:
+def _stored(
+    store: Store, speakers: Iterable[str], fingerprint: str | None
+) -> Iterator[tuple[_Origin, Speech | Representation]]:
     for speaker in speakers:
         with store.transaction() as transaction:
             revision, languages = transaction.revision(speaker), transaction.languages(speaker)
+            ready = transaction.representations(speaker, fingerprint) if fingerprint else {}
         for digest, language in languages.items():
-            with store.transaction() as transaction:
-                speech = transaction.speech(speaker, digest)
-            if revision is not None and speech is not None:
-                yield _Origin(speaker, revision, digest, language), speech
+            found: Speech | Representation | None = ready.get(digest)
+            if found is None:
+                with store.transaction() as transaction:
+                    found = transaction.speech(speaker, digest)
+            if revision is not None and found is not None:
+                yield _Origin(speaker, revision, digest, language), found
 
 
-def _represent(model: Model, stored: tuple[_Origin, Speech]) -> tuple[_Origin, Representation]:
-    origin, speech = stored
-    return origin, representation_of(model, speech)
+def _represent(
+    model: Model, stored: tuple[_Origin, Speech | Representation]
+) -> tuple[_Origin, Representation]:
+    origin, found = stored
+    return origin, representation_of(model, found) if isinstance(found, Speech) else found
 
 
 def _gather(model: Model, rows: list[tuple[_Origin, Representation]]) -> Derived:

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from sqlalchemy import URL, Connection, Engine, make_url
+from sqlalchemy import URL, Connection, Engine, Table, make_url, text
 from sqlalchemy.exc import ArgumentError, ProgrammingError
 
 from samevoice.errors import GalleryError
@@ -21,7 +21,16 @@ _BEGIN_WRITE = f"""
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
     SELECT pg_advisory_xact_lock({_LOCK_CLASS}, oid::int) FROM pg_namespace WHERE nspname = current_schema()
 """
-_PERSONAL_COLUMNS = {"name", "speaker", "digest", "speech", "data"}
+_PERSONAL_COLUMNS = {"name", "speaker", "digest", "speech", "data", "source", "label"}
+# The statements that give a new table the owner and the grants of an old one.
+_SAME_RIGHTS = text(f"""
+    SELECT format('GRANT %s ON %I TO %s', privilege_type, CAST(:new AS text),
+        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS text) END)
+    FROM pg_class, aclexplode(relacl) WHERE oid = CAST('{schema.recordings}' AS regclass)
+    UNION ALL
+    SELECT format('ALTER TABLE %I OWNER TO %s', CAST(:new AS text), CAST(relowner AS regrole))
+    FROM pg_class WHERE oid = CAST('{schema.recordings}' AS regclass)
+""")
 
 
 class Postgres(Database):
@@ -60,13 +69,23 @@ class Postgres(Database):
 
     def create_tables(self, connection: Connection) -> None:
         schema.metadata.create_all(connection, checkfirst=False)
-        # ANALYZE would copy sample values into the catalogue, where a removal does not reach.
         for table in schema.metadata.sorted_tables:
-            for column in _PERSONAL_COLUMNS.intersection(table.columns.keys()):
-                connection.exec_driver_sql(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
+            _keep_from_statistics(connection, table)
+
+    def add_table(self, connection: Connection, table: Table) -> None:
+        table.create(connection)
+        _keep_from_statistics(connection, table)
+        for statement in connection.execute(_SAME_RIGHTS, {"new": table.name}).scalars().all():
+            connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
 
     def compact(self, connection: Connection) -> None:
         rewrite_tables(connection, self.label)
+
+
+def _keep_from_statistics(connection: Connection, table: Table) -> None:
+    """ANALYZE would copy sample values into the server's own tables, where a removal does not reach."""
+    for column in _PERSONAL_COLUMNS.intersection(table.columns.keys()):
+        connection.exec_driver_sql(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
 
 
 def _parse(location: str) -> URL:

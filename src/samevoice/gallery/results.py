@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from samevoice.models.decision import accepted
@@ -85,17 +86,19 @@ class Verification:
 class Enrolment:
     path: str
     speaker: str
-    added: bool  # false if the speaker already had this very speech
+    added: bool  # false if the speaker already had this audio
     language: str | None
     speech_seconds: float
     duration: float
-    warning: str | None = None
+    warning: str | None
+    recording: int  # its id
 
     def to_json(self) -> Json:
         return {
             "path": self.path,
             "speaker": self.speaker,
             "added": self.added,
+            "recording": self.recording,
             "language": self.language,
             "speech_seconds": round(self.speech_seconds, 2),
             "duration": round(self.duration, 2),
@@ -117,6 +120,68 @@ class Speaker:
             "speech_seconds": round(self.speech_seconds, 2),
             "languages": self.languages,
         }
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRecording:
+    id: int
+    speaker: str
+    language: str | None
+    speech_seconds: float
+    digest: str  # of the stored speech
+    source: str | None  # the digest of the audio that it came from; this and the next are None from format 1
+    date: datetime | None
+    label: str | None
+
+    def to_json(self) -> Json:
+        return {
+            "id": self.id,
+            "speaker": self.speaker,
+            "date": self.date and self.date.isoformat(),
+            "label": self.label,
+            "language": self.language,
+            "speech_seconds": round(self.speech_seconds, 2),
+            "source": self.source,
+        }
+
+
+@dataclass(frozen=True)
+class OddRecording:
+    """A recording that is unlike its speaker's others."""
+
+    recording: StoredRecording
+    llr: float | None  # against those others; None if it holds no speech
+    sounds_like: str | None  # somebody else who is enrolled
+
+    def __str__(self) -> str:
+        which = f"recording {self.recording.id} of {self.recording.speaker}"
+        if self.llr is None:
+            return f"{which} holds no speech"
+        instead = f", and sounds like {self.sounds_like}" if self.sounds_like else ""
+        return f"{which} is unlike their other recordings (LLR {self.llr:.1f}){instead}"
+
+    def to_json(self) -> Json:
+        return {
+            "finding": "odd recording",
+            "recording": self.recording.id,
+            "speaker": self.recording.speaker,
+            "llr": self.llr and round(self.llr, 4),
+            "sounds_like": self.sounds_like,
+        }
+
+
+@dataclass(frozen=True)
+class SamePerson:
+    """Two names that probably belong to one person."""
+
+    speakers: tuple[str, str]
+    llr: float
+
+    def __str__(self) -> str:
+        return f"{' and '.join(self.speakers)} are probably one person (LLR {self.llr:.1f})"
+
+    def to_json(self) -> Json:
+        return {"finding": "same person", "speakers": list(self.speakers), "llr": round(self.llr, 4)}
 
 
 def _finite(threshold: float) -> float | None:

@@ -58,7 +58,7 @@ class SnapshotCache:
     def _derive(self, speakers: list[str]) -> dict[str, Voiceprint]:
         """Storing the results only spares the next reader the work, so a read-only gallery answers too."""
         made, writable = {}, True
-        for batch in derivation.derive(self._store, self.model, speakers):
+        for batch in derivation.derive(self._store, self.model, speakers, reuse=True):
             made.update({one.speaker: one.voiceprint for one in batch})
             if writable:
                 try:
@@ -68,6 +68,6 @@ class SnapshotCache:
         return made
 
     def _record_retraining(self) -> None:
-        with suppress(StorageError), self._store.transaction(write=True) as transaction:
+        with suppress(StorageError), self._store.transaction(write=True, any_format=True) as transaction:
             if transaction.header.model == self.model.name:
                 transaction.switch_model(self.model.name, self.model.fingerprint)

@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine, NullPool, create_engine
+from sqlalchemy import Connection, Engine, NullPool, Table, create_engine
 
 from samevoice.gallery import schema
 from samevoice.gallery.blobs import Damaged
@@ -110,6 +110,9 @@ class Sqlite(Database):
 
     def create_tables(self, connection: Connection) -> None:
         schema.metadata.create_all(connection, checkfirst=False)
+
+    def add_table(self, connection: Connection, table: Table) -> None:
+        table.create(connection)
 
     def compact(self, connection: Connection) -> None:
         # secure_delete clears a row where it lies now, but not the copies left when pages were split.

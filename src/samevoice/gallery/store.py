@@ -10,9 +10,11 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from samevoice.errors import GalleryError
+from samevoice.gallery import schema
 from samevoice.gallery.blobs import Damaged
 from samevoice.gallery.database import Database
 from samevoice.gallery.errors import NoGallery, StorageError
+from samevoice.gallery.migration import migrate
 from samevoice.gallery.transaction import Header, Transaction
 
 Location = str | os.PathLike[str]
@@ -47,8 +49,13 @@ class Store:
         return True
 
     @contextmanager
-    def transaction(self, *, write: bool = False, create: Header | None = None) -> Iterator[Transaction]:
-        """All of the block's changes last, or none. With `create`, a missing gallery is part of them."""
+    def transaction(
+        self, *, write: bool = False, create: Header | None = None, any_format: bool = False
+    ) -> Iterator[Transaction]:
+        """All of the block's changes last, or none. With `create`, a missing gallery is part of them.
+
+        So is the migration of an older format, unless the changes suit `any_format`.
+        """
         with self._writer if write else nullcontext(), self.explained():
             if create:
                 self._database.provide()
@@ -58,15 +65,21 @@ class Store:
             with self._database.engine.connect() as connection:
                 self._database.begin(connection, write=write)
                 self._find(connection, create)
-                yield Transaction(connection, self.label)
+                transaction = Transaction(connection, self.label)
+                if write and transaction.format < schema.FORMAT and not any_format:
+                    migrate(self._database, connection, transaction)
+                    transaction = Transaction(connection, self.label)
+                yield transaction
                 # Closing the connection rolls back whatever has not come this far.
                 connection.exec_driver_sql("COMMIT")
 
     def erase_residue(self) -> None:
-        """Rewrite the files, if anybody has been removed since that was last done."""
+        """Rewrite the files, if anything has been removed since that was last done."""
         before = self.header()
         if not before.residue:
             return
+        with self.transaction(write=True):
+            pass  # an older format is migrated, since the rewrite goes through the tables of today's
         with self._writer, self.explained(), self._database.engine.connect() as connection:
             self._database.compact(connection)
         with self.transaction(write=True) as transaction:
@@ -100,8 +113,9 @@ class Store:
             self._found = False
             cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
             raise StorageError(f"{self.label}: {cause}") from None
-        except (Damaged, UnicodeDecodeError):
-            raise StorageError(f"{self.label}: is damaged; restore it from a copy") from None
+        except (Damaged, UnicodeDecodeError) as error:
+            otherwise = f", or {error}" if isinstance(error, Damaged) and error.args else ""
+            raise StorageError(f"{self.label}: is damaged; restore it from a copy{otherwise}") from None
         except OSError as error:
             raise StorageError(f"{self.label}: {str(error.strerror).lower()}") from None
 
