@@ -6,9 +6,11 @@ from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
+from fastapi import WebSocket
 
 from samevoice.gallery import Gallery
 from samevoice.server import create_app, running
+from samevoice.server.routers import Context, identifying
 
 TOKEN = "token-of-the-tests"
 
@@ -54,7 +56,27 @@ def serving(app):
 def serve():
     """Start a server, and give a client that has its token."""
     with ExitStack() as stack:
-        yield lambda gallery, **limits: stack.enter_context(serving(create_app(gallery, TOKEN, **limits)))
+        yield lambda gallery, token=TOKEN, **limits: stack.enter_context(
+            serving(create_app(gallery, token, **limits))
+        )
+
+
+@pytest.fixture
+def scoped(serve, gallery):
+    """A client of a server that also has a token for each narrower scope, and one with none."""
+    return serve(gallery, {TOKEN: ["administer"], "k/io+sk=": ["identify"], "desk": ["enrol"], "monitor": []})
+
+
+@pytest.fixture
+def echo(monkeypatch):
+    """A WebSocket route at /v1/echo that needs the scope identify. Ask for it before the server."""
+    monkeypatch.setattr(identifying, "routes", list(identifying.routes))
+
+    @identifying.websocket("/echo")
+    async def echo(socket: WebSocket, context: Context):
+        await socket.accept()
+        await socket.send_text(f"{await socket.receive_text()} {len(context.gallery.speakers())}")
+        await socket.close()
 
 
 @pytest.fixture

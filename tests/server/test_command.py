@@ -21,7 +21,7 @@ def test_serve_prints_a_token_serves_and_stops(tmp_path, upload):
         "--max-megabytes",
         "1",
     ]
-    environment = os.environ | {"SAMEVOICE_TOKEN": ""}
+    environment = os.environ | {"SAMEVOICE_TOKEN": "", "SAMEVOICE_TOKENS": "kiosk:identify,enrol\nmonitor:"}
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as server:
@@ -35,6 +35,8 @@ def test_serve_prints_a_token_serves_and_stops(tmp_path, upload):
                     "/v1/speakers", files=upload("june/fr-test1.opus"), data={"speaker": "June"}
                 ).is_success
                 assert client.post("/v1/identify", files={"file": bytes(2**20)}).status_code == 413
+                client.headers["Authorization"] = "Bearer kiosk"
+                assert client.get("/v1/token").json() == {"scopes": ["enrol", "identify"]}
         finally:
             server.send_signal(signal.SIGINT)
         log = server.communicate(timeout=60)[1]

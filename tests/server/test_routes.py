@@ -3,14 +3,16 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 
-from samevoice.audio import Audio, read_speech
+from samevoice.audio import Audio, Speech, read_speech
 from samevoice.cli import options
 from samevoice.conversation import timeline
 from samevoice.gallery import Gallery, StorageError
+from samevoice.gallery.exporting import wav_of
 from samevoice.server import forms, schemas
 
 CARLO, NEWCOMER = "carlo/it-test1.opus", "ivrvoice/ru-test1.opus"
@@ -109,7 +111,9 @@ def test_another_process_is_seen_at_once(client, gallery, upload, examples):
 
 def test_no_enrolment_is_lost_among_concurrent_requests(client, upload):
     def visit(number):
-        enrolled = client.post("/v1/speakers", files=upload(NEWCOMER), data={"speaker": f"guest {number}"})
+        enrolled = client.post(
+            "/v1/speakers", files=upload(NEWCOMER), data={"speaker": f"guest {number}", "force": True}
+        )
         found = client.post("/v1/identify", files=upload(CARLO), data={"top": 99})
         return enrolled.status_code, f"guest {number}" in [
             one["speaker"] for one in found.json()["candidates"]
@@ -174,6 +178,27 @@ def test_bad_requests_get_the_cause_and_change_nothing(client, upload):
     assert names(client) == ["Allison", "Carlo", "June"]
 
 
+def test_a_refusal_says_whether_force_would_help_and_names_no_option(client, gallery, upload, examples):
+    pair = Speech.join([read_speech(examples / one) for one in (CARLO, NEWCOMER)])
+    for route, files, words, forcible in [
+        ("speakers", upload("june/fr-enrol1.opus"), "is already enrolled as June", True),
+        ("speakers", [("file", ("pair.wav", wav_of(pair)))], "holds 2 voices", True),
+        ("identify", [("file", ("pair.wav", wav_of(pair)))], "holds 2 voices", False),
+    ]:
+        answer = client.post(f"/v1/{route}", files=files, data={"speaker": "New"} if forcible else {}).json()
+        assert words in described(schemas.Error, answer)["cause"] and "--" not in answer["cause"]
+        assert answer["forcible"] == forcible
+
+
+def test_no_answer_shows_where_the_gallery_is(serve, client, gallery, upload, tmp_path, caplog):
+    empty = serve(Gallery(tmp_path / "new.db", "builtin"))
+    assert empty.post("/v1/identify", files=upload(CARLO)).json() == {"error": "nobody is enrolled yet"}
+    Path(gallery.location).write_bytes(b"overwritten" * 1000)
+    answer = client.get("/v1/speakers")
+    assert answer.status_code == 503 and str(tmp_path) not in answer.text
+    assert f"{gallery.location}: file is not a database" in caplog.messages
+
+
 def test_failed_storage_is_503(client, gallery, monkeypatch):
     def fail():
         raise StorageError("the disk is full")
@@ -185,13 +210,13 @@ def test_failed_storage_is_503(client, gallery, monkeypatch):
 
 def test_openapi_describes_every_route_and_its_token(client):
     paths = client.get("/openapi.json", headers={"Authorization": ""}).json()["paths"]
-    closed = {
-        f"{method} {path}" for path in paths for method in paths[path] if "security" in paths[path][method]
+    scopes = {
+        f"{method} {path}": described["security"][0]["HTTPBearer"]
+        for path in paths
+        for method, described in paths[path].items()
+        if path.startswith("/v1")
     }
-    assert closed == {
-        *(f"{method} /v1/speakers" for method in ("get", "post", "delete")),
-        "delete /v1/speakers/{speaker}",
-        *(f"post /v1/{route}" for route in ("identify", "verify", "timeline", "speech")),
-    }
+    assert scopes["post /v1/identify"] == ["identify"] and scopes["post /v1/speakers"] == ["enrol"]
+    assert scopes["delete /v1/speakers/{speaker}"] == ["administer"] and scopes["get /v1/token"] == []
     assert "get" in paths["/health"]
     assert list(paths["/v1/speakers"]["post"]["requestBody"]["content"]) == ["multipart/form-data"]

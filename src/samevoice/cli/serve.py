@@ -26,7 +26,10 @@ def serve(
     device: Device = "cpu",
     precision: Precision = "int8",
 ) -> None:
-    """Serve a gallery over HTTP, with a web page. The token is $SAMEVOICE_TOKEN, or a new one."""
+    """Serve a gallery over HTTP, with a web page. The token is $SAMEVOICE_TOKEN, or a new one.
+
+    $SAMEVOICE_TOKENS adds tokens that allow less, as in "TOKEN:identify OTHER:identify,enrol".
+    """
     import logging
     import secrets
     from dataclasses import replace
@@ -34,9 +37,15 @@ def serve(
 
     from samevoice.server import running
     from samevoice.server.limits import CONVERSATIONS
+    from samevoice.server.tokens import ADMINISTER, parse_tokens
 
     given = os.environ.get("SAMEVOICE_TOKEN")
     token = given or secrets.token_urlsafe(24)
+    limited = parse_tokens(os.environ.get("SAMEVOICE_TOKENS", ""))
+    if token in limited:
+        raise samevoice.SamevoiceError(
+            "$SAMEVOICE_TOKEN allows everything, so leave it out of $SAMEVOICE_TOKENS"
+        )
     clips = samevoice.Limits(max_megabytes, max_minutes, max_requests)
     conversations = replace(CONVERSATIONS, megabytes=timeline_megabytes, minutes=timeline_minutes)
     with samevoice.Gallery(gallery) as found:
@@ -48,7 +57,7 @@ def serve(
         samevoice.Gallery(gallery, model, device=device, precision=precision) as opened,
         running.listen(host, port) as listener,
     ):
-        app = samevoice.create_app(opened, token, clips, conversations)
+        app = samevoice.create_app(opened, {token: [ADMINISTER], **limited}, clips, conversations)
         # A damaged gallery or a missing model shows now, and not at the first request.
         _ = opened.lineup() if exists else opened.model
         if not ip_address(listener.getsockname()[0]).is_loopback:

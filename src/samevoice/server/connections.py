@@ -39,6 +39,10 @@ class Connection(H11Protocol):
         super().pause_writing()
         self._start_timer()
 
+    def handle_websocket_upgrade(self, event: Any) -> None:
+        self._stop_timer()  # the connection passes to a protocol that has pings of its own
+        super().handle_websocket_upgrade(event)
+
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._stop_timer()

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 from typing import Annotated, Any, BinaryIO, Literal, cast
 
-from fastapi import Request, UploadFile
+from fastapi import Depends, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.exceptions import HTTPException
 
@@ -11,6 +11,7 @@ from samevoice.audio import Audio
 from samevoice.models.decision import FALSE_ACCEPT, TOP
 from samevoice.server.limits import MAX_FILES, Limits
 
+MULTIPART = "multipart/form-data"
 Name = Annotated[str, Field(description="The speaker's name.")]
 
 
@@ -48,7 +49,8 @@ class Enroll(Reading):
     speaker: Name
     file: list[UploadFile] = Field(min_length=1, max_length=MAX_FILES, description="One or more recordings.")
     language: str | None = Field(None, description="Such as es, spa or Spanish.")
-    force: bool = Field(False, description="Take a recording of several voices, or unlike the others.")
+    label: str | None = Field(None, description="A note to keep with each recording.")
+    force: bool = Field(False, description="Take what would be refused. Needs the scope administer.")
 
 
 class Upload(Reading):
@@ -77,6 +79,26 @@ class Timeline(Query):
     format: Literal["json", "rttm"] = "json"
 
 
+class _Change(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Relabel(_Change):
+    label: str | None = Field(None, description="An empty one clears it.")
+    language: str | None = Field(None, description="An empty one clears it.")
+    speaker: str | None = Field(None, description="Move the recording to this name, new or not.")
+
+
+class Rename(_Change):
+    speaker: Name
+    name: str = Field(description="The new name, which nobody may have.")
+
+
+class Merge(_Change):
+    speaker: str = Field(description="The name that stays.")
+    other: list[str] = Field(min_length=1, description="One or more other names of the same person.")
+
+
 class Strict:
     """A dependency that refuses what FastAPI would pass over: fields that are repeated or misplaced."""
 
@@ -88,9 +110,12 @@ class Strict:
         strays = [name for name in request.query_params if name != self._query]
         if strays:
             raise HTTPException(422, f"{strays[0]}: this route does not take that in the query")
-        if form and request.method != "POST":
+        if form and request.method not in ("POST", "PATCH"):
             raise HTTPException(422, f"{next(iter(form))}: this route takes no form")
         for fields in form, request.query_params:
             for name in fields:
                 if name != self._repeated and len(fields.getlist(name)) > 1:
                     raise HTTPException(422, f"{name}: is given more than once")
+
+
+STRICT = [Depends(Strict())]

@@ -22,4 +22,6 @@ LAG_SECONDS = 5.0
 SILENT_SECONDS = 10.0  # for a client to send a request's headers, or to read some more of an answer
 IDLE_CONNECTIONS = 512  # beyond which the one that has been idle longest is closed
 OUTAGE_SECONDS = 5.0  # a storage error that took this long to come is taken for an outage
+MESSAGE_BYTES = 2**20  # in one message of a WebSocket
+READY_SECONDS = 5.0  # for the gallery to answer a probe
 STOP_SECONDS = 20  # for the requests in hand, once the server is told to stop

@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from samevoice.errors import SamevoiceError
 from samevoice.server import limits
-from samevoice.server.admission import refusal
 from samevoice.server.connections import Connection
+from samevoice.server.refusals import refusal
 
 # Few, so that a burst cannot take every file descriptor before idle connections have been closed.
 _ACCEPTED_AT_ONCE = 16
@@ -40,7 +40,7 @@ class Server(uvicorn.Server):
         config = uvicorn.Config(
             _refusing_when_stopped(app),
             http=Connection,
-            ws="none",
+            ws_max_size=limits.MESSAGE_BYTES,
             backlog=_ACCEPTED_AT_ONCE,
             timeout_graceful_shutdown=limits.STOP_SECONDS,
             server_header=False,

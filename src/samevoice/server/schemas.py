@@ -1,10 +1,18 @@
 """The service's answers, as OpenAPI describes them. They are what the commands print with --json."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 
 class Error(BaseModel):
     error: str = Field(description="What is at fault, and why.")
+    cause: str | None = Field(None, description="The same without its advice on options, if it has any.")
+    forcible: bool | None = Field(None, description="With `cause`: whether `force` would get past it.")
+
+
+class Token(BaseModel):
+    scopes: list[str]
 
 
 class Speaker(BaseModel):
@@ -23,8 +31,33 @@ class RecordingAnswer(BaseModel):
 
 class Enrolment(RecordingAnswer):
     speaker: str
-    added: bool = Field(description="False if the speaker already had this very speech.")
+    added: bool = Field(description="False if the speaker already had this audio.")
+    recording: int = Field(description="Its id.")
     duration: float = Field(description="Seconds in the recording, speech or not.")
+
+
+class Recording(BaseModel):
+    id: int = Field(description="It never changes, and is never given to another recording.")
+    speaker: str
+    date: str | None = Field(description="When it was enrolled, in ISO 8601; null if in format 1.")
+    label: str | None
+    language: str | None
+    speech_seconds: float
+    source: str | None = Field(description="The SHA-256 of the audio that it came from.")
+
+
+class OddRecording(BaseModel):
+    finding: Literal["odd recording"]
+    recording: int
+    speaker: str
+    llr: float | None = Field(description="Against the speaker's others; null if it holds no speech.")
+    sounds_like: str | None = Field(description="Somebody else who is enrolled.")
+
+
+class SamePerson(BaseModel):
+    finding: Literal["same person"]
+    speakers: list[str]
+    llr: float
 
 
 class Candidate(BaseModel):

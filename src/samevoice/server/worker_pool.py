@@ -27,6 +27,10 @@ class WorkerPool:
         self._admitted: set[Upload] = set()  # changed by the event loop alone
         self._outage = -math.inf, ""  # when a request last waited for the database in vain, and its error
 
+    @property
+    def in_hand(self) -> int:
+        return len(self._admitted)
+
     @contextmanager
     def admit(self, upload: Upload) -> Iterator[None]:
         if len(self._admitted) >= self.limits.requests:

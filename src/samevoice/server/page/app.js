@@ -1,43 +1,23 @@
-// Wires the page's controls to the service.
+// Signs in, takes recordings, and puts them to the service.
 
-import { call, hasToken, setToken } from "./api.js";
+import { act, busy, clear, events, say } from "./actions.js";
+import { call, form, hasToken, setToken } from "./api.js";
+import { $, clock, counted, element, name, note, plain } from "./elements.js";
 import { record } from "./microphone.js";
+import { refresh } from "./people.js";
+import { playButton, stopIfGone } from "./player.js";
 import * as views from "./views.js";
 
-const LISTED = 50;
-const $ = (id) => document.getElementById(id);
+const MOST_ENROLLED = 32; // files in one request
 
-let recording = null; // the File that the actions use
+let files = []; // those that the actions use
 let microphone = null; // set while recording
-let speakers = [];
-let busy = false;
+let scopes = [];
 
-/** Run one action at a time, and show how it goes. `work` may return a message. */
-async function act(doing, work) {
-  if (busy) return;
-  const focused = document.activeElement;
-  busy = true;
-  showState(doing);
-  try {
-    const message = await work();
-    busy = false;
-    showState(message);
-  } catch (error) {
-    busy = false;
-    showState("", error.message);
-    if (error.status === 401) askForToken("The server does not accept that token.");
-  }
-  // A control loses the focus while it is disabled.
-  if (document.activeElement === document.body) focused.focus();
-}
-
-function showState(status = "", problem = "") {
-  $("status").textContent = status;
-  $("problem").textContent = problem;
-  $("actions").disabled = busy || !recording || microphone !== null;
+function showState() {
+  for (const button of $("workspace").querySelectorAll("button:not(.free)")) button.disabled = busy;
+  for (const id of ["identify", "timeline", "submit"]) $(id).disabled = busy || !files.length || microphone !== null;
   $("choose").disabled = busy || microphone !== null;
-  $("record").disabled = busy;
-  for (const button of $("speakers").querySelectorAll("button")) button.disabled = busy;
   $("record").textContent = microphone ? "Stop" : "Record";
   $("record").classList.toggle("recording", microphone !== null);
   $("live").hidden = !microphone;
@@ -50,88 +30,128 @@ function askForToken(problem = "") {
   $("token").focus();
 }
 
-function start() {
+async function start() {
   const given = location.hash.match(/^#token=(.+)/);
   if (given) {
     setToken(given[1]);
     history.replaceState(null, "", location.pathname);
   }
   if (!hasToken()) return askForToken();
-  $("sign-in").hidden = true;
-  $("workspace").hidden = false;
-  return act("Loading…", loadSpeakers);
+  $("sign-in").hidden = $("workspace").hidden = true;
+  const open = async (signal) => {
+    ({ scopes } = await call("GET", "token", signal));
+    if (!scopes.length) return askForToken("That token allows nothing on this page.");
+    $("questions").hidden = !scopes.includes("identify");
+    $("enrol").hidden = !scopes.includes("enrol");
+    $("people").hidden = !scopes.includes("administer");
+    $("workspace").hidden = false;
+    refresh();
+  };
+  await act($("opening"), "Loading…", open);
+  if ($("workspace").hidden && $("sign-in").hidden) {
+    say($("opening"), { error: $("problem").textContent || "Cancelled.", offer: ["Try again", start] });
+  }
 }
 
-async function loadSpeakers() {
-  speakers = await call("GET", "speakers");
-  showSpeakers();
+function choose(chosen) {
+  if (!chosen.length) return;
+  $("consent").checked = false; // it was given for other recordings, perhaps of another person
+  showFiles([...chosen]);
 }
 
-function showSpeakers() {
-  const wanted = $("search").value.toLowerCase();
-  const found = speakers.filter(({ speaker }) => speaker.toLowerCase().includes(wanted));
-  const listed = found.slice(0, LISTED);
-  $("count").textContent = speakers.length ? `(${speakers.length.toLocaleString("en")})` : "";
-  $("search-label").hidden = speakers.length < 10 && !wanted;
-  $("speakers").replaceChildren(...listed.map((one) => views.speakerItem(one, () => remove(one.speaker))));
-  $("names").replaceChildren(...listed.map(({ speaker }) => views.element("option", { value: speaker })));
-  $("speakers-note").textContent = !speakers.length
-    ? "Nobody yet. Record ten seconds or more of a voice, then enrol it."
-    : found.length > LISTED
-      ? `And ${(found.length - LISTED).toLocaleString("en")} more.`
-      : "";
-}
-
-function remove(speaker) {
-  if (!confirm(`Erase ${speaker} and all their recordings? This cannot be undone.`)) return;
-  act("Removing…", async () => {
-    await call("DELETE", `speakers?${new URLSearchParams({ speaker })}`);
-    $("result").hidden = true;
-    await loadSpeakers();
-    return `Removed ${speaker}.`;
-  });
-}
-
-function choose(file) {
-  if (!file) return;
-  recording = file;
-  URL.revokeObjectURL($("player").src);
-  $("player").src = URL.createObjectURL(file);
-  $("chosen-name").textContent = file.name;
-  $("chosen").hidden = false;
-  $("result").hidden = true;
+function showFiles(chosen) {
+  files = chosen;
+  clear();
+  $("chosen").replaceChildren(...files.map(fileItem));
+  hideResult();
   showState();
+}
+
+function fileItem(file) {
+  const onclick = () => showFiles(files.filter((one) => one !== file));
+  const leave = element("button", { type: "button", className: "quiet", ariaLabel: `Leave out ${file.name}`, onclick }, "Leave out");
+  const title = element("p", { className: "grow" }, name(file.name));
+  return element("li", { className: "row item" }, playButton(file.name, () => file), title, leave);
+}
+
+function hideResult() {
+  clear($("result"));
+  $("result").hidden = true;
+  $("result").replaceChildren();
+  stopIfGone();
 }
 
 async function toggleMicrophone() {
   if (microphone) return microphone.stop();
-  await act("Waiting for the microphone…", async () => {
-    microphone = await record((level, seconds) => {
+  await act($("sources"), "Waiting for the microphone…", async (signal) => {
+    const started = await record((level, seconds) => {
       $("level").value = level;
-      $("elapsed").textContent = views.clock(seconds);
+      $("elapsed").textContent = clock(seconds);
     });
-    return "Recording…";
+    if (signal.aborted) return started.stop();
+    microphone = started;
+    return { text: "Recording…" };
   });
   if (!microphone) return;
   const file = await microphone.file;
   microphone = null;
-  choose(file);
+  choose([file]);
 }
 
-function upload(path, fields = new FormData()) {
-  fields.append("file", recording);
-  return call("POST", path, fields);
+/** Put each file to a route. One that cannot be used does not stop the others. */
+async function ask(route, doing, view) {
+  const asked = files;
+  hideResult();
+  await act($("questions"), `${doing}…`, async (signal, progress) => {
+    const refusals = [];
+    for (const [index, file] of asked.entries()) {
+      if (asked.length > 1) progress(`${doing}: ${index + 1} of ${asked.length}…`);
+      try {
+        const answer = await call("POST", route, signal, form({}, [file]));
+        const title = asked.length > 1 ? [note(name(file.name))] : [];
+        $("result").append(element("article", {}, ...title, ...view(answer, file)));
+        $("result").hidden = false;
+      } catch (error) {
+        if (error.status === 404) return { error: "Nobody is enrolled yet. Enrol a voice first, and then ask again." };
+        if (![413, 422].includes(error.status)) throw error;
+        refusals.push(error.status === 413 ? `${file.name}: ${error.message}` : error.message);
+      }
+    }
+    return { error: refusals.join("\n") };
+  });
+  if (!$("result").hidden && !$("problem").textContent) {
+    $("result").focus({ preventScroll: true });
+    $("result").scrollIntoView({ block: "nearest" });
+  }
 }
 
-function showResult(elements) {
-  $("result").replaceChildren(...elements);
-  $("result").hidden = false;
-  $("result").focus();
+function enrol(force) {
+  if (files.length > MOST_ENROLLED) {
+    return say($("enrolling"), { error: `At most ${MOST_ENROLLED} files can be enrolled at once.` });
+  }
+  const fields = { ...Object.fromEntries(new FormData($("enrol"))), force };
+  const work = async (signal) => {
+    const enrolments = await call("POST", "speakers", signal, form(fields, files));
+    $("enrol").reset();
+    return { text: summary(enrolments) };
+  };
+  const explain = ({ message, status, forcible }) => ({
+    error: status === 422 ? `Nothing was stored. ${message}` : message,
+    offer: forcible && scopes.includes("administer") ? ["Enrol anyway", () => enrol(true)] : undefined,
+  });
+  act($("enrolling"), "Enrolling…", work, { changes: true, explain });
 }
 
-function play(seconds) {
-  $("player").currentTime = seconds;
-  $("player").play().catch(() => showState("", "This browser cannot play the recording."));
+function summary(enrolments) {
+  const [{ speaker }] = enrolments;
+  const added = enrolments.filter((one) => one.added);
+  const seconds = added.reduce((total, one) => total + one.speech_seconds, 0);
+  const amount = `${seconds.toFixed(1)} s of speech${added.length > 1 ? ` in ${counted(added.length, "recording")}` : ""}`;
+  return [
+    ...(added.length ? [`Enrolled ${speaker} with ${amount}.`] : []),
+    ...enrolments.filter((one) => !one.added).map(({ path }) => `${speaker} already has ${path}.`),
+    ...enrolments.filter((one) => one.warning).map(({ path, warning }) => `Note that ${path} ${plain(warning)}.`),
+  ].join("\n");
 }
 
 $("sign-in").onsubmit = (event) => {
@@ -143,32 +163,15 @@ $("sign-in").onsubmit = (event) => {
 $("record").onclick = toggleMicrophone;
 $("choose").onclick = () => $("file").click();
 $("file").onchange = ({ target }) => {
-  choose(target.files[0]);
+  choose(target.files);
   target.value = "";
 };
-$("search").oninput = showSpeakers;
-
-$("identify").onclick = () =>
-  act("Listening…", async () => showResult(views.identification(await upload("identify"))));
-
-$("timeline").onclick = () =>
-  act("Following the conversation…", async () => {
-    const { elements, showPlayed } = views.timeline(await upload("timeline"), play);
-    $("player").ontimeupdate = ({ target }) => showPlayed(target.currentTime);
-    showResult(elements);
-  });
-
+$("identify").onclick = () => ask("identify", "Listening", views.identification);
+$("timeline").onclick = () => ask("timeline", "Following the conversation", views.timeline);
+$("enrol").oninput = () => clear($("enrol")); // "Enrol anyway" was about what the form held before
 $("enrol").onsubmit = (event) => {
   event.preventDefault();
-  const fields = new FormData(event.target);
-  act("Enrolling…", async () => {
-    const [{ speaker, added, speech_seconds, warning }] = await upload("speakers", fields);
-    event.target.reset();
-    await loadSpeakers();
-    return added
-      ? `Enrolled ${speaker} with ${speech_seconds.toFixed(1)} s of speech.${warning ? ` But it ${warning}.` : ""}`
-      : `${speaker} already has this recording.`;
-  });
+  enrol(false);
 };
 
 // The whole page takes a drop: a near miss would otherwise make the browser leave for the file.
@@ -180,8 +183,11 @@ document.ondragleave = () => $("drop").classList.remove("over");
 document.ondrop = (event) => {
   event.preventDefault();
   $("drop").classList.remove("over");
-  if (!$("choose").disabled) choose(event.dataTransfer.files[0]);
+  if (!$("choose").disabled) choose(event.dataTransfer.files);
 };
 
+events.addEventListener("busy", showState);
+events.addEventListener("changed", hideResult); // it was about the speakers as they were
+events.addEventListener("refused", () => askForToken("The server does not accept that token."));
 window.onhashchange = start;
 start();
