@@ -1,6 +1,6 @@
-"""Kill -9 processes at random points of enrol, remove and rebuild, and check the gallery after each.
+"""Kill -9 processes at random points of every kind of change, and check the gallery after each.
 
-    python benchmarks/crashes.py [--kills 200] [--gallery NEW_FILE_OR_URL]
+    python benchmarks/crashes.py [--kills 200] [--gallery NEW_FILE_OR_URL] [--only migrate,merge]
 
 After every kill the gallery must open, hold each acknowledged change, hold all or none of the one that
 was under way, and give the scores that its model gives for those recordings without any database.
@@ -10,25 +10,75 @@ import argparse
 import os
 import random
 import select
+import shutil
 import signal
+import sqlite3
 import tempfile
 import time
 import traceback
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from sqlalchemy import MetaData, NullPool, create_engine, make_url
 
 from samevoice.audio import read_speech
-from samevoice.gallery import Gallery
+from samevoice.corpus.manifests import read_manifest
+from samevoice.gallery import Gallery, schema
 from samevoice.gallery.blobs import speech_digest
+from samevoice.gallery.exporting import MANIFEST
 from samevoice.gallery.store import Store
 from samevoice.models.loading import load_model
 from samevoice.models.store import assemble, flatten, save_model
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
-OPERATIONS = ("enroll", "remove", "rebuild")
+ROOT = Path(__file__).parent.parent
+FORMAT_1 = ROOT / "tests/gallery/stored/format-1.db"
+OPERATIONS = "migrate enroll relabel move remove-recording rename merge export remove rebuild"
 MOST_SPEAKERS = 4
+
+
+class Kept(NamedTuple):
+    speaker: str
+    digest: str
+    language: str | None = None
+    label: str | None = None
+
+
+class State(NamedTuple):
+    format: int
+    model: str
+    last_id: int
+    recordings: dict[int, Kept]
+
+    @property
+    def speakers(self):
+        return sorted({one.speaker for one in self.recordings.values()})
+
+    def having(self, changes, **others):
+        """With some recordings replaced, added, or removed where they map to None."""
+        recordings = {id: one for id, one in (self.recordings | changes).items() if one}
+        return self._replace(format=schema.FORMAT, recordings=recordings, **others)
+
+
+def load_stored(path, location):
+    """Put a stored SQLite gallery at a location, with its tables as they are, over any that is there."""
+    if not location.startswith("postgres"):
+        shutil.copy(path, location)
+        return
+    file = create_engine("sqlite://", creator=lambda: sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True))
+    server = create_engine(make_url(location).set(drivername="postgresql+psycopg"), poolclass=NullPool)
+    with file.connect() as source, server.begin() as target:
+        (stored := MetaData()).reflect(source)
+        schema.metadata.drop_all(target)
+        for table in stored.sorted_tables:
+            for column in table.columns:
+                column.type, column.autoincrement = column.type.as_generic(), False
+            table.create(target)
+            if rows := source.execute(table.select()).mappings().all():
+                target.execute(table.insert(), rows)
+    file.dispose()
 
 
 def two_models(folder):
@@ -42,42 +92,79 @@ def two_models(folder):
 
 
 class Trial:
-    """A state is the name of the model, and the numbers of each speaker's clips."""
+    def __init__(self, location, folder, seed):
+        self.location, self.export, self.rng = location, folder / "export", random.Random(seed)
+        self.models = two_models(folder / "model")
+        voices = [read_speech(path) for path in sorted(ROOT.glob("examples/*/*enrol1.opus"))]
+        clips = [speech.cut(start, start + 2.4) for speech in voices for start in (0, 2, 4, 6)]
+        self.clips = {speech_digest(clip): clip for clip in clips}
+        self.heard = {}  # by model and digest
+        self.start_again()
 
-    def __init__(self, location, models, seed):
-        self.location, self.models, self.rng = location, models, random.Random(seed)
-        voices = [read_speech(path) for path in sorted(EXAMPLES.glob("*/*enrol1.opus"))]
-        self.clips = [speech.cut(start, start + 2) for speech in voices for start in (0, 2, 4)]
-        self.heard = {
-            name: [model.represent(clip, enrolling=True) for clip in self.clips]
-            for name, model in models.items()
-        }
-        self.state = "builtin", {"first": frozenset([0, 1])}
-        self.run(lambda gallery: gallery.enroll("first", *self.clips[:2]))
+    def start_again(self):
+        load_stored(FORMAT_1, self.location)
+        self.state = self.read()
+
+    def prepare(self, operation):
+        if operation == "migrate":
+            self.start_again()
+        while len(self.state.speakers) < 2:
+            self.complete("enroll")
+        while len(self.state.speakers) > MOST_SPEAKERS or len(self.state.recordings) > len(self.clips) - 4:
+            self.complete("remove")
+            self.prepare(None)
+        shutil.rmtree(self.export, ignore_errors=True)
 
     def plan(self, operation):
         """A change, and the state that it leads to."""
-        model, speakers = self.state
-        if operation == "rebuild":
-            (other,) = self.models.keys() - {model}
-            return lambda gallery: gallery.rebuild(self.models[other]), (other, speakers)
-        name = self.rng.choice(sorted(speakers))
-        if operation == "remove":
-            rest = {who: clips for who, clips in speakers.items() if who != name}
-            return lambda gallery: gallery.remove(name), (model, rest)
-        if len(speakers) < MOST_SPEAKERS or len(speakers[name]) > 4:
-            name = f"{self.rng.getrandbits(48):x}"
-        had = speakers.get(name, frozenset())
-        new = self.rng.sample(sorted(set(range(len(self.clips))) - had), 2)
-        after = model, speakers | {name: had.union(new)}
-        return lambda gallery: gallery.enroll(name, *(self.clips[i] for i in new), force=True), after
+        state, rng = self.state, self.rng
+        id, fresh = (
+            rng.choice(sorted(state.recordings)) if state.recordings else None,
+            f"{rng.getrandbits(48):x}",
+        )
+        if operation == "enroll":
+            name = rng.choice([fresh, *state.speakers[: 1 if len(state.speakers) > 1 else 0]])
+            new = rng.sample(sorted(self.clips.keys() - {one.digest for one in state.recordings.values()}), 2)
+            added = {state.last_id + 1 + place: Kept(name, digest) for place, digest in enumerate(new)}
+            after = state.having(added, last_id=state.last_id + 2)
+            return lambda gallery: gallery.enroll(name, *map(self.clips.get, new), force=True), after
+        chosen = state.recordings[id]
+        name, other = (
+            chosen.speaker,
+            rng.choice([one for one in state.speakers if one != chosen.speaker] or [fresh]),
+        )
+        own = {id: one for id, one in state.recordings.items() if one.speaker == name}
+        (model,) = self.models.keys() - {state.model}
 
-    def run(self, change, kill_after=30):
+        def moved(to):
+            return state.having({id: one._replace(speaker=to) for id, one in own.items()})
+
+        return {
+            # The least change that there is, so that the migration is most of the work.
+            "migrate": (lambda gallery: gallery.rename(name, name), state.having({})),
+            "relabel": (
+                lambda gallery: gallery.relabel(id, label=fresh, language="de"),
+                state.having({id: chosen._replace(label=fresh, language="de")}),
+            ),
+            "move": (
+                lambda gallery: gallery.relabel(id, speaker=other),
+                state.having({id: chosen._replace(speaker=other)}),
+            ),
+            "remove-recording": (lambda gallery: gallery.remove_recordings(id), state.having({id: None})),
+            "rename": (lambda gallery: gallery.rename(name, fresh), moved(fresh)),
+            "merge": (lambda gallery: gallery.merge(other, name), moved(other)),
+            "export": (lambda gallery: gallery.export(self.export), state),
+            "remove": (lambda gallery: gallery.remove(name), state.having(dict.fromkeys(own))),
+            "rebuild": (lambda gallery: gallery.rebuild(self.models[model]), state._replace(model=model)),
+        }[operation]
+
+    def run(self, change, kill_after=60):
         """Make a change in a child process. Returns whether it was acknowledged, and the time taken."""
         listen, tell = os.pipe()
         if (child := os.fork()) == 0:
             try:
-                gallery = Gallery(self.location, self.models[self.state[0]])
+                gallery = Gallery(self.location, self.models[self.state.model])
+                gallery.exists()  # so that kills fall on the change, and not on connecting
                 os.write(tell, b"+")
                 change(gallery)
                 os.write(tell, b"!")
@@ -100,29 +187,41 @@ class Trial:
             raise SystemExit("a change failed")
         return answer == b"!", seconds
 
+    def read(self):
+        # The write lock waits for a server to finish a commit that it had already received.
+        with (
+            closing(Store(self.location)) as store,
+            store.transaction(write=True, any_format=True) as transaction,
+        ):
+            transaction.check_keys()
+            name, recordings = transaction.header.model, {}
+            for one in transaction.catalogue.recordings():
+                speech = transaction.speech(one.speaker, one.digest)  # checked against its digest
+                if (name, one.digest) not in self.heard:
+                    self.heard[name, one.digest] = self.models[name].represent(speech, enrolling=True)
+                recordings[one.id] = Kept(one.speaker, one.digest, one.language, one.label)
+            return State(transaction.format, name, transaction.catalogue.last_id(), recordings)
+
     def settle(self, allowed):
         """Find which of the allowed states the gallery is in."""
-        store = Store(self.location)
-        # The write lock waits for a server to finish a commit that it had already received.
-        with store.transaction(write=True) as transaction:
-            number = {speech_digest(clip): index for index, clip in enumerate(self.clips)}
-            stored = {
-                name: frozenset(
-                    number[speech_digest(transaction.speech(name, key))]
-                    for key in transaction.languages(name)
-                )
-                for name in transaction.revisions()
-            }
-            self.state = transaction.header.model, stored
-        store.close()
-        if self.state not in allowed:
-            raise SystemExit(f"found {self.state}, expected one of {allowed}")
-        model, heard = self.models[self.state[0]], self.heard[self.state[0]]
-        prints = [model.voiceprint([(heard[i], None) for i in stored[name]]) for name in sorted(stored)]
+        state = self.state = self.read()
+        if state not in allowed:
+            raise SystemExit(f"found {state}, expected one of {allowed}")
+        model, kept = self.models[state.model], state.recordings.values()
+        heard = {one: self.heard[state.model, one.digest] for one in kept}
+        prints = [
+            model.voiceprint([(heard[one], one.language) for one in kept if one.speaker == name])
+            for name in state.speakers
+        ]
         with Gallery(self.location, model) as gallery:
-            np.testing.assert_allclose(
-                gallery.match(heard).scores, model.score(heard, model.batch(prints)), atol=0.01
-            )
+            match = gallery.match(tests := list(heard.values()))
+            np.testing.assert_equal(match.speakers, state.speakers)
+            np.testing.assert_allclose(match.scores, model.score(tests, model.batch(prints)), atol=0.01)
+            if (self.export / MANIFEST).exists():
+                exported = [one.path.read_bytes() for one in read_manifest(self.export / MANIFEST)]
+                if exported != [gallery.wav(id) for id in sorted(state.recordings)]:
+                    raise SystemExit("an export has a manifest, but is not whole")
+        shutil.rmtree(self.export, ignore_errors=True)
 
     def complete(self, operation):
         change, after = self.plan(operation)
@@ -135,22 +234,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--gallery", help="where to make the gallery; a temporary file by default")
+    parser.add_argument("--only", default=OPERATIONS.replace(" ", ","), help="some of %(default)s")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    operations = arguments.only.split(",")
     with tempfile.TemporaryDirectory() as folder:
         location = arguments.gallery or f"{folder}/crashes.db"
         with Gallery(location) as gallery:
             if gallery.exists():
                 raise SystemExit(f"{gallery.location} already holds a gallery")
-        trial = Trial(location, two_models(Path(folder, "model")), arguments.seed)
-        durations = {operation: trial.complete(operation) for operation in OPERATIONS}
-        counts = {operation: Counter() for operation in OPERATIONS}
-        kills = 0
+        trial = Trial(location, Path(folder), arguments.seed)
+        durations, counts, kills = {}, {operation: Counter() for operation in operations}, 0
         while kills < arguments.kills:
-            operation = OPERATIONS[kills % len(OPERATIONS)]
-            while not 2 <= len(trial.state[1]) <= MOST_SPEAKERS:
-                needed = "enroll" if len(trial.state[1]) < 2 else "remove"
-                durations[needed] = trial.complete(needed)
+            operation = operations[kills % len(operations)]
+            trial.prepare(operation)
+            if operation not in durations:
+                durations[operation] = trial.complete(operation)
+                continue
             before, (change, after) = trial.state, trial.plan(operation)
             # Most of the writing is near the end.
             delay = 1.2 * durations[operation] * trial.rng.random() ** 0.6
@@ -163,7 +263,9 @@ def main():
             else:
                 kills += 1
                 durations[operation] *= 1.05  # or kills would never reach the end of a slower one
-                counts[operation].update(killed=1, journal=journal, done=trial.state == after)
+                counts[operation].update(
+                    killed=1, journal=int(journal), done=int(trial.state == after != before)
+                )
 
     print("| operation | killed before returning | leaving a journal | found done | killed after returning |")
     print("|---|---|---|---|---|")

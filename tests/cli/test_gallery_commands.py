@@ -1,4 +1,4 @@
-"""enroll, identify, verify, list, remove, rebuild and copy, on real speech with the builtin model."""
+"""The commands that use a gallery, on real speech with the builtin model."""
 
 import io
 import json
@@ -87,6 +87,11 @@ def test_somebody_else_is_refused_unless_forced(samevoice, examples, tmp_path, w
         ["enroll", JUNE],
         ["enroll", "--speaker", "June"],
         ["enroll", "--manifest", "enrol.csv", JUNE],
+        ["remove"],
+        ["remove", "Carlo", "June", "--recording", "1"],
+        ["relabel", "1"],
+        ["merge", "Carlo"],
+        ["export"],
         ["identify", JUNE, "--top", "0"],
         ["identify", JUNE, "--top", "few"],
     ],
@@ -139,6 +144,10 @@ def test_verify_answers_in_its_exit_status(samevoice, gallery):
         ["remove", "Ana"],
         ["rebuild"],
         ["copy", "b.db"],
+        ["recordings"],
+        ["rename", "Ana", "Ben"],
+        ["check"],
+        ["export", "--output", "out"],
     ],
 )
 def test_a_mistyped_gallery_creates_nothing(samevoice, tmp_path, monkeypatch, arguments):
@@ -153,10 +162,61 @@ def test_a_name_cannot_drive_the_terminal(samevoice, gallery):
     for command, *rest in (
         ["enroll", "--speaker", name, JUNE],
         ["list"],
+        ["recordings"],
         ["identify", JUNE],
         ["remove", name],
     ):
         assert "[red]\\x1b[2J" in samevoice(command, gallery, *rest).out
+
+
+def test_a_mistake_is_found_and_repaired(samevoice, gallery):
+    assert samevoice("check", gallery).status == 0
+    forced = samevoice("enroll", gallery, "--speaker", "Carlo", JUNE, "--force", "--label", "oops")
+    assert forced.out.endswith("(recording 5)\n")
+    twin = samevoice("enroll", gallery, "--speaker", "carlo", CARLO)
+    assert "sounds like Carlo" in twin.err and "only in case from Carlo" in twin.err
+    found = samevoice("check", gallery)
+    assert found.status == 3 and "Carlo and carlo are probably one person" in found.out
+    assert "recording 5 of Carlo is unlike their other recordings" in found.out
+    assert lines(samevoice("check", gallery, "--json"))[0]["sounds_like"] == "June"
+
+    assert "is of 'Carlo', not of 'June'" in samevoice("remove", gallery, "June", "--recording", 5).err
+    (moved,) = lines(samevoice("relabel", gallery, 5, "--speaker", "June", "--language", "French", "--json"))
+    assert (moved["id"], moved["speaker"], moved["language"], moved["label"]) == (5, "June", "fr", "oops")
+    assert samevoice("merge", gallery, "Carlo", "carlo").status == 0
+    assert samevoice("rename", gallery, "Carlo", "Carlo Flora").status == 0
+    assert samevoice("remove", gallery, "Carlo Flora", "--recording", 2).out == "removed recording 2\n"
+    assert [one["id"] for one in lines(samevoice("recordings", gallery, "Carlo Flora", "--json"))] == [
+        1,
+        3,
+        6,
+    ]
+    assert samevoice("check", gallery).status == 0
+
+
+def test_an_export_enrols_again_with_the_same_answers(samevoice, gallery, tmp_path):
+    folder, fresh = tmp_path / "out", tmp_path / "fresh.db"
+    assert samevoice("export", gallery, "--output", folder).out.startswith(
+        "exported 4 recordings of 2 speakers"
+    )
+    assert "0 added, 4 already" in samevoice("enroll", gallery, "--manifest", folder / "manifest.csv").err
+    assert "4 added" in samevoice("enroll", fresh, "--manifest", folder, "--model", "builtin").err
+    before, after = (Gallery(one).identify(CARLO).candidates[0] for one in (gallery, fresh))
+    assert (after.speaker, after.llr) == ("Carlo", pytest.approx(before.llr, abs=0.5))
+
+
+def test_play_writes_a_wav_into_a_pipe_and_uses_a_player_at_a_terminal(
+    samevoice, gallery, tmp_path, monkeypatch
+):
+    command = [sys.executable, "-m", "samevoice", "play", gallery, "4"]
+    assert subprocess.run(command, capture_output=True, check=True).stdout == Gallery(gallery).wav(4)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "add > recording-4.wav" in samevoice("play", gallery, 4).err
+    (player := tmp_path / "paplay").write_text(f'#!/bin/sh\n/bin/cp "$1" {tmp_path}/heard.wav\n')
+    player.chmod(0o700)
+    assert samevoice("play", gallery, 4).status == 0
+    assert (tmp_path / "heard.wav").read_bytes() == Gallery(gallery).wav(4)
 
 
 def test_copy_rebuild_and_remove_after_the_model_has_gone(samevoice, gallery, tmp_path):

@@ -76,6 +76,7 @@ def test_a_flipped_bit_in_any_copy_of_a_key_is_reported_or_harmless(
         "speakers SET name = 'caller 6' WHERE name = 'caller 2'",
         "recordings SET speaker = 'caller 6' WHERE speaker = 'caller 2'",
         "recordings SET speaker = 'caller 3' WHERE speaker = 'caller 2'",
+        "catalogue SET speaker = 'caller 3' WHERE id = 1",
     ],
 )
 def test_tables_that_disagree_are_reported(callers, connect, location, kind, sql, tmp_path, change):
@@ -99,3 +100,31 @@ def test_speech_under_the_digest_of_other_speech_is_reported(callers, location, 
     sql(location, "UPDATE samevoice_recordings SET speech = ? WHERE speaker = 'caller 2'", other)
     with pytest.raises(StorageError, match="is damaged"):
         callers.rebuild()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "recordings SET language = 'et' WHERE language = 'es'",
+        "recordings SET language = NULL WHERE language = 'es'",
+        "recordings SET seconds = 2.01 WHERE language = 'es'",
+        "catalogue SET label = 'x', added = added + 1 WHERE id = 1",
+    ],
+)
+def test_a_damaged_detail_is_reported_and_its_recording_can_be_removed(
+    gallery, location, sql, tmp_path, change
+):
+    sql(location, f"UPDATE samevoice_{change}")
+    for use in (
+        gallery.speakers,
+        gallery.recordings,
+        gallery.rebuild,
+        lambda: gallery.copy(tmp_path / "copy.db"),
+        lambda: gallery.relabel(1, label="sealed again"),
+        lambda: gallery.merge("Ben", "Ana"),
+        lambda: gallery.enroll("Ana", voice("ana", 3)),
+    ):
+        with pytest.raises(StorageError, match=r"is damaged; .* or remove recording 1$"):
+            use()
+    gallery.remove_recordings(1)
+    assert [one.id for one in gallery.recordings()] == [2, 3]

@@ -1,4 +1,9 @@
+import hashlib
+import io
+import os
+import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +12,16 @@ from tiny_voices import Averaging, Linear, voice
 from samevoice.audio import Audio, read_speech
 from samevoice.audio.channels import degrade
 from samevoice.errors import AudioError, GalleryError, ListError
-from samevoice.gallery import EnrolmentRefused, Entry, Failure, Gallery, NoGallery, Speaker, derivation
+from samevoice.gallery import (
+    EnrolmentRefused,
+    Entry,
+    Failure,
+    Gallery,
+    NoGallery,
+    Speaker,
+    derivation,
+    same_audio,
+)
 
 SILENCE = Audio(np.zeros(32_000), rate=16_000, label="silence.wav")
 
@@ -22,6 +36,7 @@ def test_reports_the_speech_against_the_length(gallery):
         "path": "cy-0.wav",
         "speaker": "Cy",
         "added": True,
+        "recording": 4,
         "language": "en",
         "speech_seconds": 2.5,
         "duration": 3.5,
@@ -84,33 +99,117 @@ def test_somebody_else_is_refused_with_the_rest_of_the_call(gallery):
     assert forced.added and "does not sound like" in forced.warning
 
 
-def test_a_new_speaker_who_is_two_people_gets_a_warning(gallery):
-    first, second = gallery.enroll("Cy", voice("cy"), voice("di"))
-    assert first.warning is None
-    assert second.added and "does not sound like" in second.warning
+@pytest.mark.parametrize("place", range(3))
+def test_the_odd_one_of_a_first_enrolment_is_refused_wherever_it_stands(connect, tmp_path, place):
+    gallery, given = connect(tmp_path / "g.db"), [voice("cy", 0), voice("cy", 1)]
+    given.insert(place, voice("di", seconds=9))
+    with pytest.raises(EnrolmentRefused, match=r"^di-0.wav: does not sound like the other recordings of Cy"):
+        gallery.enroll("Cy", *given)
+    assert not gallery.exists()
+    outcomes = gallery.enroll_many(Entry("Cy", one) for one in given)
+    assert [bool(one) for one in outcomes] == [index != place for index in range(3)]
+    assert gallery.speakers() == [Speaker("Cy", 2, 4.0, [])]
 
 
-def test_a_doubtful_recording_is_taken_with_a_warning(gallery):
-    (doubtful,) = gallery.enroll("Ana", voice("ana", 3, like="cy"))
-    assert doubtful.added and "does not sound like" in doubtful.warning
+@pytest.mark.parametrize("takes", [1, 2])
+def test_a_first_enrolment_that_is_two_people_in_equal_parts_is_refused_whole(gallery, takes):
+    given = [voice(who, take) for take in range(takes) for who in ("cy", "di")]
+    outcomes = gallery.enroll_many(Entry("Cy", one) for one in given)
+    assert all("are not of one voice" in one.error for one in outcomes)
+    assert all("are not of one voice" in one.warning for one in gallery.enroll("Cy", *given, force=True))
+
+
+def test_wrong_recordings_cannot_outvote_a_speaker_who_is_enrolled(gallery):
+    assert not any(gallery.enroll_many(Entry("Ben", voice("cy", take)) for take in range(5)))
+
+
+def test_a_recording_gets_in_by_way_of_another_whatever_their_order(gallery, monkeypatch):
+    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: 50 * scores - 12)
+    far, between = voice("cy"), voice("ben", 2, like="cy")
+    assert not any(gallery.enroll_many([Entry("Ben", far)]))
+    assert all(gallery.enroll_many([Entry("Ben", far), Entry("Ben", between)]))
+
+
+def test_a_doubtful_recording_gets_a_warning_unless_it_is_clearly_somebody_elses(gallery, monkeypatch):
+    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.maximum(50 * scores - 40, -1))
+    (doubtful,) = gallery.enroll("Ana", voice("cy"))
+    assert doubtful.added and "only a weak match" in doubtful.warning
+    with pytest.raises(EnrolmentRefused, match=r"recordings of Ana \(LLR -1.0\); it sounds like Ben"):
+        gallery.enroll("Ana", voice("ben", 2))
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_more_speech_has_to_give_more_evidence_with_a_neural_model(gallery, monkeypatch):
+    gallery.enroll("Cy", voice("cy", seconds=8))
+    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.zeros_like(scores))
+    assert gallery.enroll("Cy", voice("cy", 1, seconds=8))[0].added
+    monkeypatch.setattr(Averaging, "identity", "an encoder")
+    outcomes = gallery.enroll_many(Entry("Cy", voice("cy", 2, seconds)) for seconds in (2, 8))
+    assert [bool(one) for one in outcomes] == [True, False]
 
 
 def test_a_telephone_is_given_more_room(gallery, monkeypatch):
-    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.full_like(scores, -7))
+    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.full_like(scores, -3))
     with pytest.raises(EnrolmentRefused):
         gallery.enroll("Ana", voice("ana", 3))
     assert gallery.enroll("Ana", degrade(voice("ana", 3), "telephone"))[0].warning
+    assert all(gallery.enroll("Cy", voice("cy"), degrade(voice("cy", 1), "telephone")))
 
 
-@pytest.mark.parametrize("model", ["builtin", "campplus"])
-def test_another_language_or_a_telephone_is_not_somebody_else(model, request, examples, tmp_path):
-    if model == "campplus":
-        request.getfixturevalue("with_campplus")
+def test_the_same_audio_under_a_second_name_needs_force(gallery):
+    with pytest.raises(EnrolmentRefused, match=r"ben-1.wav: is already enrolled as Ben; .*--force"):
+        gallery.enroll("Benny", voice("ben", 1))
+    assert [bool(one) for one in gallery.enroll_many(Entry(name, voice("cy")) for name in ("Cy", "Di"))] == [
+        True,
+        False,
+    ]
+    assert gallery.enroll("Benny", voice("ben", 1), force=True)[0].warning == "is already enrolled as Ben"
+
+
+def test_a_known_voice_or_a_name_in_another_case_gets_a_warning_that_says_whom(gallery):
+    entries = [("Benny", "ben", 2), ("ANA", "cy", 0), ("Di", "di", 0), ("di", "di", 1), ("Ana", "ana", 3)]
+    warnings = [
+        one.warning for one in gallery.enroll_many(Entry(name, voice(*who)) for name, *who in entries)
+    ]
+    assert warnings[0].startswith("sounds like Ben (LLR ")
+    assert warnings[1] == "went to the new name ANA, which differs only in case from Ana"
+    assert "sounds like Di" in warnings[3] and "only in case from Di" in warnings[3]
+    assert warnings[2] is warnings[4] is None
+
+
+def test_a_file_is_known_by_its_source_whatever_a_new_detector_keeps(
+    connect, tmp_path, examples, monkeypatch
+):
+    gallery, path = connect(tmp_path / "g.db", "tiny"), examples / "june/fr-test1.opus"
+    (first,) = gallery.enroll("June", path)
+    assert gallery.recordings()[0].source == hashlib.sha256(path.read_bytes()).hexdigest()
+    monkeypatch.setattr(same_audio, "read_speech", lambda audio: read_speech(audio).cut(0.5, 4))
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[path.read_bytes()], daemon=True).start()
+    for source in path, path.read_bytes(), pipe, SimpleNamespace(read=io.BytesIO(path.read_bytes()).read):
+        (again,) = gallery.enroll("June", source)
+        assert (again.added, again.recording) == (False, first.recording)
+    with pytest.raises(EnrolmentRefused, match="already enrolled as June"):
+        gallery.enroll("Other", path)
+    parts = [Audio(path, start=1), Audio(path, start=1.0), Audio(path, start=2)]
+    assert [one.added for one in gallery.enroll("June", *parts, force=True)] == [True, False, True]
+
+
+def test_a_file_that_was_written_over_is_new_audio(connect, tmp_path, examples):
+    gallery, path = connect(tmp_path / "g.db", "tiny"), tmp_path / "take.opus"
+    for take in "fr-test1", "fr-test2":
+        path.write_bytes((examples / f"june/{take}.opus").read_bytes())
+        assert gallery.enroll("June", path, force=True)[0].added
+
+
+def test_real_voices_at_the_door(model, examples, tmp_path):
     spanish = read_speech(examples / "allison/es-test1.opus")
     for number, speech in enumerate([spanish, degrade(spanish, "telephone")]):
         gallery = Gallery(tmp_path / f"{number}.db", model)
         gallery.enroll("Allison", examples / "allison/en-enrol1.opus")
-        assert gallery.enroll("Allison", speech)[0].added
+        wrong = [examples / f"{one}-test1.opus" for one in ("june/fr", "carlo/it", "ivrvoice/ru")]
+        outcomes = gallery.enroll_many(Entry("Allison", one) for one in [speech, *wrong])
+        assert outcomes[0] and (not any(outcomes[1:]) or model == "builtin")
 
 
 def test_bulk_enrolment_says_what_went_in_and_can_be_repeated(gallery, monkeypatch):

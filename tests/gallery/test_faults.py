@@ -49,17 +49,17 @@ def files_limited_to(size):
 
 
 def test_kills_lose_nothing(location):
-    command = [sys.executable, CRASHES, "--kills", "9", "--gallery", location]
+    command = [sys.executable, CRASHES, "--kills", "10", "--gallery", location]
     finished = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert finished.returncode == 0, finished.stderr
 
 
 def test_a_newer_format_is_refused(gallery, connect, location, sql):
-    sql(location, "UPDATE samevoice_gallery SET format = 2")
+    sql(location, "UPDATE samevoice_gallery SET format = 3")
     sql(location, "ALTER TABLE samevoice_gallery RENAME COLUMN model TO models")
     before = sql(location, "SELECT * FROM samevoice_gallery")
-    assert_refused(gallery, "format 2, from a newer samevoice")
-    assert_refused(connect(location), "format 2, from a newer samevoice")
+    assert_refused(gallery, "format 3, from a newer samevoice")
+    assert_refused(connect(location), "format 3, from a newer samevoice")
     assert sql(location, "SELECT * FROM samevoice_gallery") == before
 
 

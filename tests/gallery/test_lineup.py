@@ -41,7 +41,9 @@ def test_verify_is_true_only_for_the_speaker(gallery):
 
 
 def test_the_top_few_are_the_start_of_the_whole_ranking(gallery):
-    gallery.enroll_many(Entry(name, voice(name[0])) for name in ["c2", "c1", "c3", "d", "e", "f"])
+    gallery.enroll_many(
+        (Entry(name, voice(name[0])) for name in ["c2", "c1", "c3", "d", "e", "f"]), force=True
+    )
     ranking = gallery.identify(voice("c", 1), top=None).candidates
     assert [one.speaker for one in ranking[:3]] == ["c1", "c2", "c3"]
     assert [one.llr for one in ranking] == sorted((one.llr for one in ranking), reverse=True)
@@ -95,7 +97,7 @@ def test_a_similarity_is_not_passed_off_as_a_likelihood_ratio(gallery):
 def test_one_person_under_two_names_is_still_named(examples, tmp_path, with_campplus):
     gallery = Gallery(tmp_path / "g.db", "campplus")
     for name in ("Carlo", "C. Flora"):
-        gallery.enroll(name, examples / "carlo/it-enrol1.opus")
+        gallery.enroll(name, examples / "carlo/it-enrol1.opus", force=True)
     gallery.enroll("June", examples / "june/fr-enrol1.opus")
     found = gallery.identify(examples / "carlo/it-test1.opus")
     assert found.speaker in ("Carlo", "C. Flora")

@@ -1,16 +1,12 @@
 """A gallery and its model: rebuilding, retraining and losing it."""
 
-import shutil
 import tracemalloc
-from pathlib import Path
 
 import pytest
 from tiny_voices import Averaging, voice
 
 from samevoice.errors import GalleryError, ModelError
-from samevoice.gallery import Entry, Gallery, Speaker, StorageError, blobs, derivation, sqlite
-
-FIXTURE = Path(__file__).parent / "stored" / "format-1.db"
+from samevoice.gallery import Entry, StorageError, derivation, sqlite
 
 
 def scores(gallery):
@@ -157,21 +153,3 @@ def test_a_gallery_outlives_its_model(gallery, connect, location, shelf, tmp_pat
     assert [one.name for one in orphan.speakers()] == ["Ana"]
     orphan.rebuild("other")
     assert orphan.identify(voice("ana")).speaker == "Ana"
-
-
-def test_the_stored_gallery_of_format_1_opens_whole(examples, tmp_path, sql):
-    gallery = Gallery(shutil.copy(FIXTURE, tmp_path))
-    assert gallery.model_name == "builtin"
-    assert gallery.speakers() == [
-        Speaker("Allison Smith", 2, 4.4, ["en", "es"]),
-        Speaker("Carlo Flora", 1, 3.0, []),
-    ]
-    stored = sql(gallery.location, "SELECT digest, speech FROM samevoice_recordings")
-    heard = [blobs.unpack_speech(blob, "", digest).seconds for digest, blob in stored]
-    assert min(heard) > 0.5 and sum(heard) > 0.85 * 7.4  # by today's detector
-    for name, clip in (("Allison Smith", "allison/en-test1.opus"), ("Carlo Flora", "carlo/it-test1.opus")):
-        found = gallery.identify(examples / clip)
-        assert found.candidates[0].speaker == name
-    assert gallery.enroll("Carlo Flora", examples / "carlo/it-enrol2.opus")[0].added
-    gallery.rebuild()
-    gallery.copy(tmp_path / "copy.db")

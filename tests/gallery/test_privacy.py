@@ -49,6 +49,26 @@ def test_what_an_earlier_model_derived_goes_too(gallery, on_disk):
     assert not [mark for mark in marks if mark in after]
 
 
+def test_a_removed_recording_is_in_none_of_the_files_wherever_it_has_been(gallery, on_disk):
+    speech, model = voice("ben", 2), gallery.model
+    (enrolled,) = gallery.enroll("Ben", speech, label="a private note")
+    both = model.voiceprint(
+        [(model.represent(one, enrolling=True), None) for one in (speech, voice("ben", 1))]
+    )
+    marks = [b"a private note", both.arrays["vector"][:8].tobytes(), *traces(model, "", speech)[1:-1]]
+    gallery.rename("Ben", "Benjamin")
+    gallery.merge("Ana", "Benjamin")
+    gallery.relabel(enrolled.recording, speaker="Ben")
+    gallery.relabel(3, speaker="Ben")
+    gallery.lineup()
+    before = on_disk()
+    assert all(mark in before for mark in marks)
+    gallery.remove_recordings(enrolled.recording)
+    after = on_disk()
+    assert not [mark for mark in [*marks, b"Benjamin"] if mark in after]
+    assert gallery.identify(voice("ben", 9)).speaker == "Ben"
+
+
 def test_an_interrupted_erasure_is_finished_by_repeating_it(connect, tmp_path, monkeypatch):
     gallery = connect(path := tmp_path / "g.db")
     gallery.enroll("Ana", voice("ana", seconds=20))
@@ -70,7 +90,10 @@ def test_one_unknown_name_removes_nobody(gallery):
 
 @pytest.mark.parametrize("kind", ["postgres"])
 def test_postgres_keeps_no_names_in_its_statistics(gallery, location, sql):
-    sql(location, "ANALYZE samevoice_speakers, samevoice_recordings, samevoice_voiceprints")
+    sql(
+        location,
+        "ANALYZE samevoice_speakers, samevoice_recordings, samevoice_catalogue, samevoice_voiceprints",
+    )
     sampled = sql(location, "SELECT pg_stats::text FROM pg_stats WHERE schemaname = current_schema()")
     assert sampled and "Ana" not in str(sampled)
 

@@ -34,9 +34,7 @@ def test_list_play_relabel_and_remove_a_recording(client, gallery, upload):
 def test_check_rename_merge_and_export(client, gallery, upload):
     assert client.get("/v1/check").json() == []
     client.post("/v1/speakers", files=upload("carlo/it-enrol3.opus"), data={"speaker": "Karl"})
-    client.post(
-        "/v1/speakers", files=upload("ivrvoice/ru-test1.opus"), data={"speaker": "June", "force": True}
-    )
+    client.post("/v1/speakers", files=upload("carlo/it-test1.opus"), data={"speaker": "June", "force": True})
     odd, twins = client.get("/v1/check").json()
     assert schemas.OddRecording.model_validate(odd).recording == 8
     assert schemas.SamePerson.model_validate(twins).speakers == ["Carlo", "Karl"]

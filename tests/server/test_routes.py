@@ -129,6 +129,10 @@ def test_files_that_people_have(client, examples, tmp_path):
     made = {
         "Voice Memo.M4A": "-ar 44100 -ac 2",  # its index comes last
         "录音.webm": "-live 1",
+        "firefox": "-ar 48000 -c:a libopus -b:a 96k -f ogg",
+        # Safari's: AAC in fragments, with no length and no index.
+        "safari": "-ar 48000 -c:a aac -f mp4 -brand iso5 -frag_duration 1000000 "
+        "-movflags empty_moov+default_base_moof+skip_trailer",
         "call.wav": "-ar 8000 -c:a pcm_mulaw",
         "studio.wav": "-ar 96000 -ac 2 -c:a pcm_f32le",  # large enough to be spooled to disk
         "headerless.g722": "-ar 16000",

@@ -1,5 +1,6 @@
 """Decides which of a speaker's new recordings go in, and what to say about them. It changes nothing."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -18,6 +19,7 @@ class Decision:
     offered: PreparedRecording
     stored: StoredRecording | None = None  # the speaker's own copy of this audio
     repeats: "Decision | None" = None  # an earlier one of the same call, about the same audio
+    objected: bool = False  # refused, or let in only by force
     refusal: str | None = None
     warnings: list[str] = field(default_factory=list)
 
@@ -49,6 +51,7 @@ class Door:
         labelled = [(one.offered.representation, one.offered.language) for one in fresh]
         for decision, likeness in zip(fresh, likenesses(self.model, known, labelled), strict=True):
             self._judge_voice(decision, likeness, rivals[decision])
+        self._note_resemblance(_adding(decisions), rivals)
         if not stored:
             self._judge_newcomer(name, _adding(decisions))
         for decision in decisions:
@@ -96,21 +99,26 @@ class Door:
 
     def _judge_voice(self, decision: Decision, likeness: Likeness, rival: Rival | None) -> None:
         name = decision.offered.speaker
-        resembles = f"sounds like {rival.speaker} (LLR {rival.llr:.1f})" if rival and rival.matches else None
         if likeness.disputed:
             unlike = f"the recordings given for {name} are not of one voice, and no voice has most of them"
         else:
             unlike = f"does not sound like the other recordings of {name}"
         unlike += f" (LLR {likeness.llr or 0:.1f})"
         if likeness.odd or (rival and rival.outweighs(likeness)):
-            cause = f"{unlike}; it {resembles}" if resembles else unlike
+            cause = f"{unlike}; it {_sounds_like(rival)}" if rival and rival.matches else unlike
             self._object(decision, cause, "if it is the same person")
         elif likeness.doubtful:
             decision.warnings.append(
                 f"is only a weak match for the other recordings of {name} (LLR {likeness.llr:.1f})"
             )
-        elif resembles and not decision.warnings:
-            decision.warnings.append(f"{resembles}, who is already enrolled")
+
+    def _note_resemblance(self, adding: list[Decision], rivals: dict[Decision, Rival | None]) -> None:
+        """Only if most of the recordings agree: among many, one will match somebody by chance."""
+        matches = {one: rival for one in adding if (rival := rivals[one]) and rival.matches}
+        votes = Counter(rival.speaker for rival in matches.values())
+        for decision, rival in matches.items():
+            if 2 * votes[rival.speaker] > len(adding) and not decision.objected:
+                decision.warnings.append(f"{_sounds_like(rival)}, who is already enrolled")
 
     def _judge_newcomer(self, name: str, adding: list[Decision]) -> None:
         if (seconds := sum(one.offered.speech.seconds for one in adding)) < MIN_SPEAKER_SECONDS:
@@ -125,6 +133,7 @@ class Door:
             )
 
     def _object(self, decision: Decision, cause: str, reason_to_force: str) -> None:
+        decision.objected = True
         if self.force:
             decision.warnings.append(cause)
         else:
@@ -133,3 +142,7 @@ class Door:
 
 def _adding(decisions: list[Decision]) -> list[Decision]:
     return [one for one in decisions if one.adds]
+
+
+def _sounds_like(rival: Rival) -> str:
+    return f"sounds like {rival.speaker} (LLR {rival.llr:.1f})"

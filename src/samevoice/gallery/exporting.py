@@ -42,11 +42,13 @@ def export_folder(store: Store, speaker: str | None, folder: Path) -> list[Store
             if not folder.exists():
                 folder.mkdir(0o700, parents=True)
                 undo.callback(folder.rmdir)
-            with open(folder / name, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                undo.callback((folder / name).unlink)
+            draft = folder / f".{name}.partial"
+            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                undo.callback(draft.unlink, missing_ok=True)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())  # the next command may well erase the original
+            undo.callback(draft.rename(folder / name).unlink)
         except OSError as error:
             raise GalleryError(f"{folder}: {str(error.strerror).lower()}") from None
 

@@ -1,17 +1,23 @@
 """Whether recordings are of the speaker whose name they bear. Enrolment and `check` both go by this."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from samevoice.arrays import Array
+from samevoice.audio.bandwidth import is_narrow
 from samevoice.gallery.lineup import Lineup
 from samevoice.models.model import Model, Representation, Voiceprint
 
-# Log-likelihood ratios of a recording against the speaker's others. benchmarks/door.py measures them.
-REFUSED_BELOW = -1.0
-DOUBTED_BELOW = 1.0
+# A recording is odd if its log-likelihood ratio against the speaker's others is below a limit. A true speaker
+# often scores low on a few words, and hardly ever on a few sentences, while strangers in one studio score
+# about 0. So the limit rises with the seconds of speech on the shorter side. benchmarks/door.py measures it.
+_SECONDS, _LIMITS = (2.5, 7.0), (-2.5, 1.5)
+_CLASSIC_LIMIT = -1.0  # the most, for a system without a neural encoder: its evidence is never that sure
+_TELEPHONE_ALLOWANCE = 1.5  # off the limit, where only one side is a call
+_DOUBT = 2.0  # above the limit
 _CLUSTERED = 64  # of a new speaker's recordings; the rest are held against the voice that these agree on
 
 Labelled = tuple[Representation, str | None]  # with its language
@@ -19,12 +25,9 @@ Labelled = tuple[Representation, str | None]  # with its language
 
 class Likeness(NamedTuple):
     llr: float | None  # None where there is nothing to compare with
+    doubtful: bool = False  # near the limit, or below it
     odd: bool = False
     disputed: bool = False  # odd only because no voice holds most of the recordings
-
-    @property
-    def doubtful(self) -> bool:
-        return self.llr is not None and self.llr < DOUBTED_BELOW
 
 
 class Rival(NamedTuple):
@@ -43,36 +46,53 @@ def likenesses(model: Model, known: Sequence[Labelled], offered: Sequence[Labell
     """Judge the `offered` recordings by the `known` ones or, if there are none, by their own majority."""
     if model.calibration is None or not offered or len(known) + len(offered) < 2:
         return [Likeness(None)] * len(offered)
-    ratios, accepted = np.zeros(len(offered)), np.zeros(len(offered), bool)
+    ratios, margins = np.zeros((2, len(offered)))
+    recordings, accepted = [one for one, _ in offered], np.zeros(len(offered), bool)
     if not known:
         sample = np.linspace(0, len(offered) - 1, min(len(offered), _CLUSTERED)).astype(int)
-        pairs = model.pair_scores([offered[index][0] for index in sample])
-        core = _largest_cluster(pairs)
-        np.fill_diagonal(pairs, np.nan)
-        # A recording that stands alone is known only by how it differs from the rest.
-        ratios[sample[core]] = np.nanmax(pairs[np.ix_(core, core)] if len(core) > 1 else pairs[core], axis=1)
+        sampled = [recordings[index] for index in sample]
+        pairs = model.pair_scores(sampled)
+        above = pairs - np.array([_limits(model, sampled, [one]) for one in sampled])
+        core = _largest_cluster(above)
+        np.fill_diagonal(above, -np.inf)
+        closest = above[core].argmax(axis=1)
+        ratios[sample[core]], margins[sample[core]] = pairs[core, closest], above[core, closest]
         accepted[sample[core]] = True
     # Each round may let in what the last could not: a call in Spanish, say, once Spanish itself is in.
-    while len(waiting := np.flatnonzero(~accepted)):
-        voice = model.voiceprint([*known, *(offered[index] for index in np.flatnonzero(accepted).tolist())])
-        tests = [offered[index][0] for index in waiting.tolist()]
-        ratios[waiting] = model.score(tests, model.batch([voice]), normalise=False)[:, 0]
-        accepted[waiting] = ratios[waiting] >= REFUSED_BELOW
+    while (waiting := ~accepted).any():
+        taken, tests = [*known, *compress(offered, accepted)], list(compress(recordings, waiting))
+        ratios[waiting] = model.score(tests, model.batch([model.voiceprint(taken)]), normalise=False)[:, 0]
+        margins[waiting] = ratios[waiting] - _limits(model, tests, [one for one, _ in taken])
+        accepted[waiting] = margins[waiting] >= 0
         if not accepted[waiting].any():
             break
     if not known and 2 * accepted.sum() <= len(offered):
-        return [Likeness(float(ratios[~accepted].max()), True, True)] * len(offered)
-    return [Likeness(float(llr), not taken) for llr, taken in zip(ratios, accepted, strict=True)]
+        return [Likeness(float(ratios[~accepted].max()), doubtful=True, odd=True, disputed=True)] * len(
+            offered
+        )
+    return list(map(Likeness, ratios.tolist(), (margins < _DOUBT).tolist(), (~accepted).tolist()))
+
+
+def _limits(model: Model, tests: Sequence[Representation], voice: Sequence[Representation]) -> Array:
+    shorter = np.minimum([one.seconds for one in tests], sum(one.seconds for one in voice))
+    limits = np.interp(shorter, _SECONDS, _LIMITS).clip(
+        max=np.inf if model.system.identity else _CLASSIC_LIMIT
+    )
+    bands = {is_narrow(one.bandwidth) for one in voice}
+    lowered: Array = limits - [
+        _TELEPHONE_ALLOWANCE * (is_narrow(one.bandwidth) not in bands) for one in tests
+    ]
+    return lowered
 
 
 def _largest_cluster(pairs: Array) -> list[int]:
-    """Agglomerative clustering with average linkage, up to the limit for a refusal."""
+    """Agglomerative clustering with average linkage, for as long as that is not negative."""
     members = np.eye(len(pairs))
     while len(members) > 1:
         shares = members / members.sum(axis=1, keepdims=True)
         linkage = np.where(np.tri(len(members)), -np.inf, shares @ pairs @ shares.T)
         kept, gone = divmod(int(linkage.argmax()), len(members))
-        if linkage[kept, gone] < REFUSED_BELOW:
+        if linkage[kept, gone] < 0:
             break
         members[kept] += members[gone]
         members = np.delete(members, gone, axis=0)
