@@ -71,7 +71,7 @@ def _export(store: Store, speaker: str | None, write: Callable[[str, bytes], Non
             write(_file_name(one), wav_of(transaction.stored_speech(one)))
     table = io.StringIO()
     rows = csv.writer(table)
-    rows.writerow(["path", "speaker", "language", "label", "date", "recording"])
+    rows.writerow(["path", "speaker", "language", "recording_label", "date", "recording"])
     for one in listed:
         date = one.to_json()["date"]
         rows.writerow([_file_name(one), _text(one.speaker), one.language, _text(one.label), date, one.id])

@@ -53,7 +53,7 @@ def likenesses(model: Model, known: Sequence[Labelled], offered: Sequence[Labell
         sampled = [recordings[index] for index in sample]
         pairs = model.pair_scores(sampled)
         above = pairs - np.array([_limits(model, sampled, [one]) for one in sampled])
-        core = _largest_cluster(above)
+        core = _largest_cluster(above - _DOUBT)  # a doubtful one is better judged by all of these together
         np.fill_diagonal(above, -np.inf)
         closest = above[core].argmax(axis=1)
         ratios[sample[core]], margins[sample[core]] = pairs[core, closest], above[core, closest]
@@ -96,7 +96,8 @@ def _largest_cluster(pairs: Array) -> list[int]:
             break
         members[kept] += members[gone]
         members = np.delete(members, gone, axis=0)
-    return np.flatnonzero(members[members.sum(axis=1).argmax()]).tolist()
+    others = (pairs.sum(axis=1) - pairs.diagonal()) @ members.T  # of equal sizes, the one most like the rest
+    return np.flatnonzero(members[np.lexsort([others, members.sum(axis=1)])[-1]]).tolist()
 
 
 class Others:
