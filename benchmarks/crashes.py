@@ -81,6 +81,12 @@ def load_stored(path, location):
     file.dispose()
 
 
+def journal_of(location):
+    """When SQLite's journal was last written. One with nothing to undo stays until the next change."""
+    path = Path(f"{location}-journal")
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
 def two_models(folder):
     """builtin, and a copy that differs just enough to need voiceprints of its own."""
     builtin = load_model("builtin")
@@ -254,8 +260,9 @@ def main():
             before, (change, after) = trial.state, trial.plan(operation)
             # Most of the writing is near the end.
             delay = 1.2 * durations[operation] * trial.rng.random() ** 0.6
+            stale = journal_of(location)
             acknowledged, seconds = trial.run(change, delay)
-            journal = Path(f"{location}-journal").exists()
+            journal = journal_of(location) not in (None, stale)
             trial.settle([after] if acknowledged else [before, after])
             if acknowledged:
                 durations[operation] = seconds

@@ -114,7 +114,11 @@ def routes(gallery, port, test):
             "list": (gallery.speakers, ("GET", "speakers"), {}),
             "verify": (lambda: gallery.verify(speaker, path), ("POST", "verify", path), {"speaker": speaker}),
             "timeline": (lambda: conversation.timeline(gallery, path), ("POST", "timeline", path), {}),
-            "enrol": (lambda: gallery.enroll("a", path, force=True), ("POST", "speakers", path), {"speaker": "b", "force": "true"}),
+            "enrol": (
+                lambda: gallery.enroll("a", path, force=True),
+                ("POST", "speakers", path),
+                {"speaker": "b", "force": "true"},
+            ),
             "remove": (lambda: gallery.remove("a"), ("DELETE", "speakers/b"), {}),
         }
         seconds = {name: [] for name in pairs}

@@ -40,15 +40,13 @@ def check(store: Store, lineup: Lineup) -> list[Finding]:
             else:
                 typical.append(one)
         if typical:
-            speakers, scores, threshold = lineup.match(typical)
-            means = scores.mean(axis=0)
-            resemblance |= {
-                (name, speakers[at]): float(means[at]) for at in np.flatnonzero(means > threshold)
-            }
-    # Each must pass for the other, or one stray recording would be enough to join two people.
-    pairs = [
+            means = lineup.match(typical).scores.mean(axis=0)
+            resemblance |= {(name, lineup.speakers[at]): float(means[at]) for at in np.flatnonzero(means > 0)}
+    # Each must resemble the other, or one stray recording would be enough to join two people.
+    mutual = [
         SamePerson((first, second), (llr + resemblance[second, first]) / 2)
         for (first, second), llr in resemblance.items()
         if first < second and (second, first) in resemblance
     ]
+    pairs = [one for one in mutual if one.llr > model.threshold(len(lineup.speakers))]
     return [*sorted(odd, key=lambda one: one.recording.id), *sorted(pairs, key=lambda one: -one.llr)]
