@@ -29,7 +29,7 @@ def list_speakers(location: options.GalleryArgument, json: options.Json = False)
 
 def remove(
     location: options.GalleryArgument,
-    speakers: Annotated[list[str] | None, Argument(metavar="NAME...", help="Who to erase.")] = None,
+    speakers: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="Who to erase.")] = None,
     recordings: Annotated[
         list[int] | None,
         Option("--recording", metavar="ID", help="Erase only this recording of NAME; may be repeated."),

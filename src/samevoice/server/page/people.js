@@ -36,7 +36,10 @@ async function load(signal) {
 /** A failure here is the list's own, and no news about the change that came before it. */
 export async function refresh() {
   if ($("people").hidden || $("workspace").hidden) return;
-  await load(AbortSignal.timeout(REFRESH_MILLISECONDS)).catch(() => ($("stale").hidden = false));
+  await load(AbortSignal.timeout(REFRESH_MILLISECONDS)).catch(() => {
+    $("stale").hidden = false;
+    if (!drawn) $("speakers-note").textContent = "";
+  });
 }
 
 function draw() {
@@ -120,6 +123,7 @@ function recordingItem({ id, speaker, date, label, language, speech_seconds }, i
     await act(row, "Loading…", async (signal) => void (file = await call("GET", `recordings/${id}/audio`, signal)));
     return file;
   });
+  play.classList.remove("free"); // it needs the server, so it waits for other work
   const erase = element("button", { type: "button", className: "quiet danger", ariaLabel: `Remove ${title}` }, "Remove");
   erase.onclick = () =>
     confirm(`Erase ${title}? ${isLast ? `It is their only one, so ${speaker} goes too. ` : ""}This cannot be undone.`) &&
