@@ -31,6 +31,12 @@ def test_readiness_follows_the_gallery_and_health_does_not(client, gallery):
         path.write_bytes(whole)
 
 
+def test_a_gallery_that_went_before_the_first_probe_is_missed(client, gallery):
+    gallery.lineup()  # as `serve` does when it starts
+    Path(gallery.location).unlink()
+    assert client.get("/ready").status_code == 503
+
+
 def test_a_server_that_awaits_its_first_enrolment_is_ready_even_when_full(serve, tmp_path):
     client = serve(Gallery(tmp_path / "new.db", "builtin"), clips=Limits(1, 1, requests=0))
     assert [client.get(path).status_code for path in ("/v1/speakers", "/ready", "/metrics")] == [

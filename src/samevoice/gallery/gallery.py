@@ -68,6 +68,11 @@ class Gallery:
         """The name that the gallery records, whether or not that model can still be loaded."""
         return self._store.header().model
 
+    @property
+    def was_found(self) -> bool:
+        """Whether this object has ever answered from the gallery, even if that has gone since."""
+        return self._bound_to is not None
+
     def exists(self) -> bool:
         return self._store.exists()
 

@@ -22,7 +22,6 @@ class Probe:
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self._attempt: Future[int | None] | None = None
-        self._existed = False
 
     async def speakers(self) -> int | None:
         """How many are enrolled, or None if the gallery does not answer in time."""
@@ -36,9 +35,9 @@ class Probe:
         count = None
         try:
             lineup = self._gallery.lineup()
-            count, self._existed = len(lineup.speakers) + len(lineup.without_speech), True
+            count = len(lineup.speakers) + len(lineup.without_speech)
         except SamevoiceError as error:
-            if isinstance(error, NoGallery) and not self._existed:
+            if isinstance(error, NoGallery) and not self._gallery.was_found:
                 count = 0  # the first enrolment will create it
             else:
                 log.error("not ready: %s", error)
