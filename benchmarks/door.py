@@ -135,16 +135,17 @@ class Trial:
                     "a new voice: warned to match somebody",
                     any("sounds like" in (one.warning or "") for one in first),
                 )
-            planted, twins = set(), set()
+            planted, twins, misplaced = set(), set(), []
             for person in people[::4]:
                 spare = [one.same[-1] for one in wrong_for[person] if len(one.same) > 1]
+                misplaced += spare[:1]
                 planted |= {
                     one.recording
                     for speech in spare[:1]
                     for one in gallery.enroll(person.name, speech, force=True)
                 }
             for person in people[1::4]:
-                speeches = person.other or person.same[1:]
+                speeches = person.other or [one for one in person.same[1:] if one not in misplaced]
                 if sum(one.seconds for one in speeches) >= MIN_SPEAKER_SECONDS:
                     again = gallery.enroll(f"{person.name} again", *speeches, force=True)
                     twins.add((person.name, f"{person.name} again"))

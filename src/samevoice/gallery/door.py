@@ -113,11 +113,11 @@ class Door:
             )
 
     def _note_resemblance(self, adding: list[Decision], rivals: dict[Decision, Rival | None]) -> None:
-        """Only if most of the recordings agree: among many, one will match somebody by chance."""
+        """Only if half of the recordings agree: among many, one will match somebody by chance."""
         matches = {one: rival for one in adding if (rival := rivals[one]) and rival.matches}
         votes = Counter(rival.speaker for rival in matches.values())
         for decision, rival in matches.items():
-            if 2 * votes[rival.speaker] > len(adding) and not decision.objected:
+            if 2 * votes[rival.speaker] >= len(adding) and not decision.objected:
                 decision.warnings.append(f"{_sounds_like(rival)}, who is already enrolled")
 
     def _judge_newcomer(self, name: str, adding: list[Decision]) -> None:
