@@ -35,8 +35,12 @@ from .gallery import Entry as Entry
 from .gallery import Gallery as Gallery
 from .gallery import Identification as Identification
 from .gallery import NoGallery as NoGallery
+from .gallery import OddRecording as OddRecording
+from .gallery import SamePerson as SamePerson
 from .gallery import Speaker as Speaker
 from .gallery import StorageError as StorageError
+from .gallery import StoredRecording as StoredRecording
+from .gallery import UnknownRecording as UnknownRecording
 from .gallery import UnknownSpeaker as UnknownSpeaker
 from .gallery import Verification as Verification
 from .language.listening import listen as listen

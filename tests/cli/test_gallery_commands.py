@@ -196,11 +196,13 @@ def test_a_mistake_is_found_and_repaired(samevoice, gallery):
 
 def test_an_export_enrols_again_with_the_same_answers(samevoice, gallery, tmp_path):
     folder, fresh = tmp_path / "out", tmp_path / "fresh.db"
+    samevoice("relabel", gallery, 4, "--label", "=desk")
     assert samevoice("export", gallery, "--output", folder).out.startswith(
         "exported 4 recordings of 2 speakers"
     )
     assert "0 added, 4 already" in samevoice("enroll", gallery, "--manifest", folder / "manifest.csv").err
     assert "4 added" in samevoice("enroll", fresh, "--manifest", folder, "--model", "builtin").err
+    assert Gallery(fresh).recordings("June")[0].label == "=desk"
     before, after = (Gallery(one).identify(CARLO).candidates[0] for one in (gallery, fresh))
     assert (after.speaker, after.llr) == ("Carlo", pytest.approx(before.llr, abs=0.5))
 

@@ -77,7 +77,9 @@ def _listed(
     if len(chosen) < len(listed):
         notice(f"leaving out {len(listed) - len(chosen)} recordings whose role is not enrol")
     return [
-        samevoice.Entry(row.speaker or "", reading.listed(row.audio), row.language or language, label)
+        samevoice.Entry(
+            row.speaker or "", reading.listed(row.audio), row.language or language, row.label or label
+        )
         for row in chosen
     ]
 

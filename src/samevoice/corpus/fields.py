@@ -39,6 +39,7 @@ def recording_from(path: Path, fields: Mapping[str, str], *, need_speaker: bool)
         start,
         end,
         channel_number(fields.get("channel", "")),
+        label=fields.get("label", "").strip() or None,
     )
 
 

@@ -30,6 +30,7 @@ _COLUMNS = {
     "role": ["role"],
     "session": ["session", "sessionid"],
     "text": ["text", "sentence", "transcript", "transcription"],
+    "label": ["recordinglabel"],
     "start": ["start"],
     "end": ["end"],
     "channel": ["channel"],

@@ -24,6 +24,7 @@ class Recording:
     end: float | None = None
     channel: int | None = None
     condition: str = "clean"  # a simulated channel from `audio.channels`, for augmentation
+    label: str | None = None  # a note that a gallery keeps with it
 
     @property
     def audio(self) -> Audio:
