@@ -1,181 +1,192 @@
-"""How much speech time `timeline` names correctly, on conversations assembled from a corpus's tests.
+"""`timeline` beside its peers, on a folder of recordings with a reference.rttm.
 
-    python benchmarks/timeline.py corpora/zh-en [--model MODEL] [--speakers s01,s04,...] [--strangers]
-    python benchmarks/timeline.py corpora/zh-en --hours 3     # memory and speed on one long file
+    python -m benchmarks.timeline FOLDER [--model MODEL] [--peers sherpa-onnx.json senko.json] [--names]
+    python -m benchmarks.timeline FOLDER --hours 3     # memory and speed on one long file
 
-Four people take turns of 2 to 10 s with no pause between, each turn in a language drawn at random. Each
-person is enrolled in one language. Give `--speakers` that the model was not fitted on.
+FOLDER is corpora/meetings, or comes from benchmarks/conversations.py. The peers' files come from
+benchmarks/diarisation_peers.py. Time is processor time on one core, after loading and a first recording.
 """
 
 import argparse
 import json
+import os
+import re
+import resource
+import subprocess
 import sys
 import tempfile
 import time
-import wave
-from collections import defaultdict
-from functools import cache
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-import psutil
-from pyannote.core import Annotation, Segment, Timeline
+import soundfile
+from pyannote.core import Annotation, Segment
+from pyannote.database.util import load_rttm
 from pyannote.metrics.diarization import DiarizationErrorRate
-from pyannote.metrics.identification import IdentificationErrorRate
 
-from samevoice.audio import RATE, Audio, decode
-from samevoice.conversation import Turn, timeline
-from samevoice.corpus.manifests import read_manifest
-from samevoice.gallery import Entry, Gallery
+from benchmarks.timing import print_table
+from samevoice import Audio, AudioError, Model, load_model, read_manifest, timeline
+from samevoice.audio import RATE
+from samevoice.gallery import Lineup
 
-PEOPLE, TURNS = 4, 20
-
-
-@cache
-def samples_of(path):
-    return np.concatenate(list(decode(Audio(path))))
+LEAST_ENROLMENT = 4  # seconds
+RULES = {"strict": {}, "lenient": {"collar": 0.5, "skip_overlap": True}}  # pyannote's collar is both sides
 
 
-def spoken_turns(tests, people, rng):
-    """Yield (speaker, language, samples) without end. Sound repeats only when a speaker has run out."""
-    unsaid = defaultdict(lambda: np.zeros(0, np.float32))
-    speaker = None
-    while True:
-        speaker = str(rng.choice([other for other in people if other != speaker]))
-        language = str(rng.choice(sorted(tests[speaker])))
-        length = round(rng.uniform(2, 10) * RATE)
-        while len(left := unsaid[speaker, language]) < length:
-            paths = rng.permutation(tests[speaker][language])
-            unsaid[speaker, language] = np.concatenate([left, *map(samples_of, paths)])
-        yield speaker, language, left[:length]
-        unsaid[speaker, language] = left[length:]
+@dataclass(frozen=True)
+class Members:
+    """Stands in for a gallery, since every recording needs one of its own."""
+
+    model: Model
+    voiceprints: dict
+
+    def recordings(self, _):
+        return []
+
+    def lineup(self) -> Lineup:
+        names = sorted(self.voiceprints)
+        return Lineup(self.model, names, self.model.batch([self.voiceprints[name] for name in names]))
 
 
-def write_conversation(path, turns, *, count=np.inf, seconds=np.inf):
-    """Write turns to a WAV file, and return their (start, end, speaker, language)."""
-    truth, position = [], 0.0
-    with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, RATE, 0, "NONE", ""))
-        while len(truth) < count and position < seconds:
-            speaker, language, samples = next(turns)
-            file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
-            truth.append((position, position := position + len(samples) / RATE, speaker, language))
-    return truth
+def turns_of(path, gallery=None, **options):
+    try:
+        return timeline(gallery, path, **options).turns
+    except AudioError:  # no speech
+        return []
 
 
-def annotated(turns):
-    annotation = Annotation()
-    for start, end, label in turns:
-        annotation[Segment(start, end)] = label
-    return annotation
+def ours(paths, model, counts):
+    """In the form of the peers' files."""
+    turns_of(paths[0], model=model)
+    began = time.process_time()
+    found = {path.stem: turns_of(path, model=model, speakers=counts.get(path.stem)) for path in paths}
+    turns = {name: [(one.start, one.end, one.speaker) for one in own] for name, own in found.items()}
+    return {"seconds": time.process_time() - began, "turns": turns}
 
 
-class Scores:
-    """Shares of the time, with no collar. All of a conversation counts as speech, short pauses too."""
-
-    def __init__(self):
-        self.names, self.languages = IdentificationErrorRate(), IdentificationErrorRate()
-        self.voices, self.each, self.labels = DiarizationErrorRate(), [], []
-
-    def add(self, truth, found, enrolled):
-        whole = Timeline([Segment(0, truth[-1][1])])
-        # For naming, all strangers are one class. The diarisation error shows whether they are kept apart.
-        true = annotated((start, end, who if who in enrolled else "?") for start, end, who, _ in truth)
-        said = annotated((turn.start, turn.end, turn.speaker if turn.enrolled else "?") for turn in found)
-        self.each.append(1 - self.names(true, said, uem=whole))
-        said = annotated((turn.start, turn.end, turn.speaker) for turn in found)
-        self.voices(annotated(turn[:3] for turn in truth), said, uem=whole)
-        said = annotated((turn.start, turn.end, turn.language) for turn in found if turn.language)
-        self.languages(
-            annotated((start, end, language) for start, end, _, language in truth), said, uem=whole
-        )
-        self.labels.append(len({turn.speaker for turn in found}))
-
-    def columns(self):
-        return {
-            "minutes": f"{self.names['total'] / 60:.0f}",
-            "named correctly, %": f"{100 * self.names['correct'] / self.names['total']:.1f}",
-            "worst conversation, %": f"{100 * min(self.each):.1f}",
-            "diarisation error, %": f"{100 * abs(self.voices):.1f}",
-            f"voices found, of {PEOPLE}": f"{np.mean(self.labels):.1f}",
-            "language right, %": f"{100 * self.languages['correct'] / self.languages['total']:.1f}",
-            "language wrong, %": f"{100 * self.languages['confusion'] / self.languages['total']:.1f}",
-        }
+def errors(references, turns):
+    """The diarisation error by each rule, the lenient one's parts, and how often the count is right."""
+    metrics, counted = {name: DiarizationErrorRate(**rule) for name, rule in RULES.items()}, []
+    for name, reference in references.items():
+        said = Annotation()
+        for number, (start, end, speaker) in enumerate(turns[name]):
+            said[Segment(start, end), number] = speaker
+        for metric in metrics.values():
+            metric(reference, said.support())
+        counted.append(len(said.labels()) == len(reference.labels()))
+    lenient = metrics["lenient"]
+    parts = [lenient[part] / lenient["total"] for part in ("missed detection", "false alarm", "confusion")]
+    return [f"{100 * share:.1f}" for share in (*map(abs, metrics.values()), *parts, np.mean(counted))]
 
 
-def print_rows(rows):
-    for cells in list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows):
-        print(f"| {' | '.join(cells)} |")
+def diarisation(folder, references, model, peers, told):
+    paths = [folder / f"{name}.flac" for name in references]
+    counts = {name: len(one.labels()) for name, one in references.items() if told}
+    systems = {model.name: ours(paths, model, counts)} | {one.stem: json.loads(one.read_text()) for one in peers}
+    print(f"{sum(soundfile.info(path).duration for path in paths) / 60:.0f} minutes")
+    columns = ["", *RULES, "missed", "false", "confused", "count right", "processor seconds"]
+    rows = [[name, *errors(references, one["turns"]), f"{one['seconds']:.1f}"] for name, one in systems.items()]
+    print_table(columns, rows)
+    kinds = defaultdict(dict)
+    for name, reference in references.items():
+        kinds[re.sub(r"\d", "", name)][name] = reference
+    rows = [
+        [kind, *(", ".join(errors(own, one["turns"])[:2]) for one in systems.values())]
+        for kind, own in kinds.items()
+    ]
+    print_table(["strict, lenient", *systems], rows)
 
 
-def enrol(gallery, recordings, speakers):
-    """Enrol each speaker in one language, taking the languages in turn."""
-    languages = cycle(sorted({one.language for one in recordings}))
-    chosen = dict(zip(speakers, languages, strict=False))
-    rows = [one for one in recordings if one.role == "enrol" and chosen.get(one.speaker) == one.language]
-    assert all(gallery.enroll_many((Entry(one.speaker, one.path, one.language) for one in rows), force=True))
+def alone(reference, speaker):
+    """The times at which only this speaker speaks."""
+    return reference.label_timeline(speaker).support().extrude(reference.get_overlap())
 
 
-def accuracy(gallery, tests, members, strangers, count, path):
-    rng, scores, seconds = np.random.default_rng(0), Scores(), 0.0
-    for _ in range(count):
-        outsiders = rng.choice(strangers, min(len(strangers), PEOPLE // 2), replace=False)
-        people = [*outsiders, *rng.choice(members, PEOPLE - len(outsiders), replace=False)]
-        truth = write_conversation(path, spoken_turns(tests, people, rng), count=TURNS)
-        began = time.perf_counter()
-        found = timeline(gallery, path).turns
-        seconds += time.perf_counter() - began
-        scores.add(truth, found, members)
-    print_rows([scores.columns() | {"times real time": f"{scores.names['total'] / seconds:.0f}"}])
+def galleries(folder, references, model) -> Iterator[tuple[str, Members]]:
+    """Each recording with its galleries, so that each speaker is a member in some and a stranger in others."""
+
+    def voiceprint(audio):
+        return model.voiceprint([(model.represent(audio, enrolling=True), None)])
+
+    if (folder / "enrol.csv").exists():
+        everybody = [(one.speaker, voiceprint(one.path)) for one in read_manifest(folder / "enrol.csv")]
+        for half in range(2):
+            yield from ((name, Members(model, dict(everybody[half::2]))) for name in references)
+        return
+    said = defaultdict(dict)
+    for name, reference in references.items():
+        samples = soundfile.read(folder / f"{name}.flac", dtype="float32")[0]
+        for speaker in reference.labels():
+            own = alone(reference, speaker)
+            if own.duration() >= LEAST_ENROLMENT:
+                parts = [samples[int(part.start * RATE) : int(part.end * RATE)] for part in own]
+                said[speaker][name] = own.duration(), voiceprint(Audio(np.concatenate(parts), RATE))
+    for name, reference in references.items():
+        elsewhere = {who: [one for where, one in own.items() if where != name] for who, own in said.items()}
+        members = {who: max(own, key=lambda one: one[0])[1] for who, own in elsewhere.items() if own}
+        for absent in [None, *sorted(members.keys() & reference.labels())]:
+            yield name, Members(model, {who: one for who, one in members.items() if who != absent})
 
 
-def long_file(gallery, tests, members, hours, path):
-    """Run the command on a tenth of a long conversation, and then on all of it."""
-    rng, rows = np.random.default_rng(0), []
-    truth = write_conversation(path, spoken_turns(tests, members[:PEOPLE], rng), seconds=3600 * hours)
-    for part in truth[: len(truth) // 10], truth:
-        command = [sys.executable, "-m", "samevoice", "timeline", gallery.location, path, "--json"]
-        began, peak = time.perf_counter(), 0
-        with tempfile.TemporaryFile() as printed:
-            process = psutil.Popen([*command, "--end", str(part[-1][1])], stdout=printed)
-            while process.poll() is None:
-                peak = max(peak, process.memory_info().rss)
-                time.sleep(0.05)
-            speed = part[-1][1] / (time.perf_counter() - began)
-            printed.seek(0)
-            found = [Turn(**turn) for turn in json.load(printed)["turns"]]
-        (scores := Scores()).add(part, found, members)
-        rows.append(scores.columns() | {"times real time": f"{speed:.0f}", "peak MB": f"{peak / 2**20:.0f}"})
-    print_rows(rows)
+def naming(folder, references, model):
+    seconds = Counter()
+    for name, members in galleries(folder, references, model):
+        turns = turns_of(folder / f"{name}.flac", members)
+        for speaker in references[name].labels():
+            own, member = alone(references[name], speaker), speaker in members.voiceprints
+            seconds[member] += own.duration()
+            for turn in turns:
+                answer = "right" if turn.speaker == speaker else "wrong" if turn.enrolled else "stranger"
+                seconds[member, answer] += own.crop(Segment(turn.start, turn.end)).duration()
+    answers = "right", "wrong", "stranger"
+    rows = [
+        [who, f"{seconds[member]:.0f}", *(f"{100 * seconds[member, one] / seconds[member]:.1f}" for one in answers)]
+        for who, member in (("members", True), ("strangers", False))
+    ]
+    print_table(["speech of", "seconds", "own name, %", "another's name, %", "a stranger's label, %"], rows)
+
+
+def long_file(folder, model, hours):
+    """Run the command on a tenth of the recordings end to end, and then on all of them."""
+    with tempfile.TemporaryDirectory() as scratch:
+        with soundfile.SoundFile(path := Path(scratch, "talk.wav"), "w", RATE, 1) as file:
+            for part in cycle(sorted(folder.glob("*.flac"))):
+                file.write(soundfile.read(part)[0])
+                if file.frames >= hours * 3600 * RATE:
+                    break
+        rows, spent = [], 0
+        for seconds in 360 * hours, 3600 * hours:
+            command = ["-m", "samevoice", "timeline", path, "--model", model.name, "--end", str(seconds)]
+            subprocess.run([sys.executable, *command], stdout=subprocess.DEVNULL, check=True)
+            usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+            used, spent = usage.ru_utime + usage.ru_stime - spent, usage.ru_utime + usage.ru_stime
+            rows.append([f"{seconds / 60:.0f}", f"{used:.0f}", usage.ru_maxrss // 1024])
+    print_table(["minutes", "processor seconds", "peak MB"], rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("corpus", type=Path)
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--model")
-    parser.add_argument("--speakers", type=lambda text: text.split(","))
-    parser.add_argument("--strangers", action="store_true", help="two of each four are not enrolled")
-    parser.add_argument("--conversations", type=int, default=10)
+    parser.add_argument("--peers", type=Path, nargs="+", default=[])
+    parser.add_argument("--told", action="store_true", help="give samevoice the number of speakers")
+    parser.add_argument("--names", action="store_true", help="measure naming, and not diarisation")
     parser.add_argument("--hours", type=float)
-    arguments = parser.parse_args()
-    recordings = read_manifest(arguments.corpus / "manifest.csv")
-    tests = defaultdict(lambda: defaultdict(list))
-    for one in recordings:
-        if one.role == "test":
-            tests[one.speaker][one.language].append(one.path)
-    speakers = arguments.speakers or sorted(tests)
-    strangers = speakers[1::2] if arguments.strangers else []
-    members = [speaker for speaker in speakers if speaker not in strangers]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Gallery(Path(folder, "gallery.db"), arguments.model) as gallery,
-    ):
-        enrol(gallery, recordings, members)
-        if arguments.hours:
-            long_file(gallery, tests, members, arguments.hours, Path(folder, "talk.wav"))
-        else:
-            accuracy(gallery, tests, members, strangers, arguments.conversations, Path(folder, "talk.wav"))
+    given = parser.parse_args()
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    warnings.filterwarnings("ignore", "'uem' was approximated")
+    references, model = load_rttm(given.folder / "reference.rttm"), load_model(given.model)
+    if given.hours:
+        long_file(given.folder, model, given.hours)
+    elif given.names:
+        naming(given.folder, references, model)
+    else:
+        diarisation(given.folder, references, model, given.peers, given.told)
 
 
 if __name__ == "__main__":

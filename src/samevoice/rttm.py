@@ -6,8 +6,12 @@ from pathlib import PurePath
 from urllib.parse import quote
 
 
-def rttm(path: str, channel: int | None, turns: Sequence[tuple[float, float, str]]) -> str:
-    """Turns are a start, an end and a name, whose spaces become "_", or "%20" if two would then be one."""
+def rttm(path: str, channel: int | list[int | None] | None, turns: Sequence[tuple[float, float, str]]) -> str:
+    """Turns are a start, an end and a name, whose spaces become "_", or "%20" if two would then be one.
+
+    There is one channel for all, or a list with that of each turn.
+    """
+    channels = channel if isinstance(channel, list) else [channel] * len(turns)
     escaped = {name: _escaped(name) for _, _, name in turns}
     uses = Counter(map(_underscored, escaped.values()))
     fields = {
@@ -17,7 +21,7 @@ def rttm(path: str, channel: int | None, turns: Sequence[tuple[float, float, str
     return "".join(
         f"SPEAKER {recording} {channel or 1} {start:.2f} {end - start:.2f} "
         f"<NA> <NA> {fields[name]} <NA> <NA>\n"
-        for start, end, name in turns
+        for channel, (start, end, name) in zip(channels, turns, strict=True)
     )
 
 

@@ -1,109 +1,110 @@
-"""Divides one passage between voices and languages. The model hears each second twice.
+"""Segmentation: what the sound alone says of each cell of a passage, before any voice is known."""
 
-1. The passage is cut at pauses into pieces of about a second, and the model represents each.
-2. Neighbouring pieces that sound alike are joined into samples, and the model represents those.
-3. The samples are grouped into voices, together with those of earlier passages.
-4. Each cell goes to a voice, by its piece's score and its own cepstra, along the best path.
-"""
-
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from samevoice import parallel
 from samevoice.arrays import Array
-from samevoice.conversation.cepstral_gaussians import CepstralGaussians
-from samevoice.conversation.clustering import SpeakerCluster, SpeakerClustering
-from samevoice.conversation.passages import CELLS_PER_SECOND, Passage
-from samevoice.learning.viterbi import Span, best_labels, best_spans, spans_of
-from samevoice.models.model import Model, Representation
+from samevoice.audio import FRAME, Speech, activity
+from samevoice.audio.masks import runs
+from samevoice.audio.spectrum import OVERHANG
+from samevoice.audio.speech import FRAMES_PER_SECOND
+from samevoice.conversation.settings import CELL, CELLS_PER_SECOND
 
-_PIECE_CELLS = 16, 34
-_SAMPLE_PIECES = 7
-_CEPSTRAL_WEIGHT = 0.1  # frames are far from independent, and what is said also shapes them
-_SWITCH_AT_BREAK, _SWITCH_IN_WORD = 5.0, 8.0
-_ROUNDS = 2
-# A language is weighed in seconds of pieces that vote for it.
-_SAMPLE_VOTE, _UNSURE_VOTE, _LANGUAGE_SWITCH = 0.7, 0.4, 1.0
+_VOICE_BINS = 64
+_DIP, _DEEPEST_DIP = 7, 0.7  # so far below the sound nearby, in log energy, is so much of a pause
 
 
-class SpeakerSegment(NamedTuple):
-    span: Span
-    voice: SpeakerCluster
-    language: str | None
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """All but `speech` have a row for each cell."""
 
+    speech: Speech  # padded to whole cells
+    spoken: Array  # the share of its frames that are speech
+    odds: Array  # (cells, 2) the detector's log odds of speech, and of overlap
+    spectrum: Array  # (cells, bins) log energies
+    pauses: Array  # bool: whether it starts within a pause
+    breaks: Array  # from 0 to 1: how much of a pause it starts in
 
-class _RepresentedSpans(NamedTuple):
-    """Spans that tile a passage, and what the model made of each."""
+    def __len__(self) -> int:
+        return len(self.spoken)
 
-    spans: list[Span]
-    representations: list[Representation]
+    @cached_property
+    def overlap(self) -> Array:
+        """The chance that two people speak at once."""
+        chance: Array = 0.5 + 0.5 * np.tanh(self.odds[:, 1] / 2)
+        return chance
+
+    @cached_property
+    def clean(self) -> Array:
+        """How much it says of one voice, from 0 to 1."""
+        return np.asarray(self.spoken * (1 - self.overlap), np.float32)
 
     @property
-    def lengths(self) -> Array:
-        return np.diff(self.spans)[:, 0]
+    def times(self) -> Array:
+        return self.speech.marks["time"][CELL // 2 :: CELL]
 
-    def votes(self, model: Model) -> Array:
-        """(cells,) the language of each cell's span, or "" if the model is unsure."""
-        return np.repeat([model.language(one) or "" for one in self.representations], self.lengths)
+    def cut(self, first: int, last: int) -> Speech:
+        return self.speech.cut(first / CELLS_PER_SECOND, last / CELLS_PER_SECOND)
+
+    def longest_runs(self, cells: Array, seconds: float) -> list[Speech]:
+        """Copies of up to `seconds` from a mask over the cells."""
+        chosen, left = [], round(seconds * CELLS_PER_SECOND)
+        for first, last in sorted(runs(cells), key=lambda run: -self.spoken[slice(*run)].sum()):
+            if left > 0 and self.spoken[first:last].any():
+                chosen.append(Speech.join([self.cut(first, min(last, first + left))]))
+                left -= last - first
+        return chosen
 
 
-def segments(passage: Passage, model: Model, voices: SpeakerClustering) -> Iterator[SpeakerSegment]:
-    def represent_spans(spans: list[Span]) -> _RepresentedSpans:
-        return _RepresentedSpans(spans, list(parallel.run(model.represent, map(passage.cut, spans))))
-
-    gaussians = CepstralGaussians(passage)
-    pieces = represent_spans(_pieces(gaussians.breaks))
-    samples = represent_spans(_samples(pieces.spans, model.pair_scores(pieces.representations)))
-    speakers = voices.add([passage.cut(span) for span in samples.spans], samples.representations)
-    draft = np.repeat(
-        [voices.open.index(one) if one in voices.open else -1 for one in speakers], samples.lengths
+def segment(speech: Speech) -> Segmentation:
+    speech = _in_whole_cells(speech)
+    frames = len(speech.active)
+    # The detector keeps only its decisions, and its doubts are needed here.
+    samples = np.pad(speech.samples, (OVERHANG, OVERHANG + -frames % activity.STEP * FRAME), mode="edge")
+    energies = activity.filterbank(samples)
+    odds = activity.log_odds(energies).repeat(activity.STEP, axis=0)
+    spoken = _by_cell(speech.active).mean(axis=1)
+    idle = spoken < 0.5
+    jumps = np.diff(speech.marks["time"][::CELL], prepend=np.inf) > 2 * CELL / FRAMES_PER_SECOND
+    pauses = (idle & np.r_[False, idle[:-1]]) | jumps
+    levels = np.log(np.exp(energies[:frames, :_VOICE_BINS]).sum(axis=1))
+    return Segmentation(
+        speech,
+        spoken,
+        _by_cell(odds[:frames]).mean(axis=1),
+        _by_cell(energies[:frames]).mean(axis=1),
+        pauses,
+        np.maximum(_dips(levels), pauses),
     )
-    ratios = (voices.score(pieces.representations) / pieces.lengths[:, None]).repeat(pieces.lengths, axis=0)
-    labels = _relabelled(draft, ratios, gaussians)
-
-    # A sample's language says nothing of the cells that have since gone to another voice.
-    votes = pieces.votes(model), np.where(labels == draft, samples.votes(model), "")
-    for first, last in spans_of(labels):
-        languages = _languages(votes[0][first:last], votes[1][first:last], gaussians.breaks[first:last])
-        for start, end in spans_of(languages):
-            yield SpeakerSegment(
-                (first + start, first + end), voices.open[labels[first]], str(languages[start]) or None
-            )
 
 
-def _pieces(breaks: Array) -> list[Span]:
-    worth = np.r_[breaks - 0.9, 0]
-    return best_spans(len(breaks), *_PIECE_CELLS, lambda starts, end: worth[end])
+def smoothed(values: Array, reach: int) -> Array:
+    """The mean of the rows within `reach` of each."""
+    padding = [(reach + 1, reach)] + [(0, 0)] * (values.ndim - 1)
+    sums = np.pad(values, padding, mode="edge").cumsum(axis=0, dtype=float)
+    means: Array = (sums[2 * reach + 1 :] - sums[: len(values)]) / (2 * reach + 1)
+    return means
 
 
-def _samples(pieces: Sequence[Span], ratios: Array) -> list[Span]:
-    """Join pieces so as to make the most of each one's mean ratio with the others in its sample."""
-    ratios = ratios - np.diag(ratios.diagonal())
-
-    def worth(starts: Array, end: int) -> Array:
-        return np.array([ratios[start:end, start:end].sum() / (end - start) for start in starts])
-
-    return [
-        (pieces[first][0], pieces[last - 1][1])
-        for first, last in best_spans(len(pieces), 1, _SAMPLE_PIECES, worth)
-    ]
+def _by_cell(frames: Array) -> Array:
+    return frames.reshape(-1, CELL, *frames.shape[1:])
 
 
-def _relabelled(labels: Array, ratios: Array, gaussians: CepstralGaussians) -> Array:
-    """(cells,) the index of each cell's voice, from a draft and from (cells, voices) ratios."""
-    costs = _SWITCH_IN_WORD + (_SWITCH_AT_BREAK - _SWITCH_IN_WORD) * gaussians.breaks
-    for _ in range(_ROUNDS):
-        members = labels == np.arange(ratios.shape[1])[:, None]
-        labels = best_labels(ratios + _CEPSTRAL_WEIGHT * gaussians.likelihoods(members), costs)
-    return labels
+def _in_whole_cells(speech: Speech) -> Speech:
+    frames, missing = len(speech.active), -len(speech.active) % CELL
+    return Speech(
+        np.pad(speech.pcm[: frames * FRAME], (0, missing * FRAME), mode="reflect"),
+        np.pad(speech.active, (0, missing)),
+        speech.duration,
+        speech.name,
+        np.concatenate([speech.marks, speech.marks[-1:].repeat(missing)]),
+    )
 
 
-def _languages(of_pieces: Array, of_samples: Array, breaks: Array) -> Array:
-    """(cells,) the language of each cell of one turn, or "" where there is no telling."""
-    codes = np.unique(["", *of_pieces, *of_samples])
-    votes = (of_pieces[:, None] == codes) + _SAMPLE_VOTE * (of_samples[:, None] == codes)
-    votes[:, 0] = _UNSURE_VOTE
-    languages: Array = codes[best_labels(votes / CELLS_PER_SECOND, _LANGUAGE_SWITCH * (1.2 - 0.2 * breaks))]
-    return languages
+def _dips(levels: Array) -> Array:
+    at_start = _by_cell(np.pad(levels, (CELL // 2, 0), mode="edge")[: len(levels)]).min(axis=1)
+    nearby = smoothed(_by_cell(levels).max(axis=1), 4)
+    depths: Array = _DEEPEST_DIP * np.clip((nearby - at_start) / _DIP, 0, 1)
+    return depths

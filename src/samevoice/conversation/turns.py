@@ -8,7 +8,7 @@ from samevoice.rttm import rttm
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """One person speaking one language."""
+    """One person speaking one language. It may overlap another person's turn."""
 
     start: float  # seconds into the recording
     end: float
@@ -16,12 +16,16 @@ class Turn:
     enrolled: bool
     language: str | None  # None if unsure
     llr: float | None  # the evidence for the name, from the voice's best speech; None for a stranger
+    channel: int | None = None  # only where each channel was followed on its own
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key != "channel" or value}
 
 
 @dataclass(frozen=True)
 class Timeline:
     path: str
-    turns: list[Turn]
+    turns: list[Turn]  # in order of their starts
     channel: int | None = None  # None where the channels were mixed
 
     def speakers(self) -> list[str]:
@@ -29,7 +33,8 @@ class Timeline:
         return list(dict.fromkeys(turn.speaker for turn in self.turns))
 
     def to_json(self) -> dict[str, Any]:
-        return {"path": self.path, "turns": [asdict(turn) for turn in self.turns]}
+        return {"path": self.path, "turns": [turn.to_json() for turn in self.turns]}
 
     def rttm(self) -> str:
-        return rttm(self.path, self.channel, [(turn.start, turn.end, turn.speaker) for turn in self.turns])
+        channels = [turn.channel or self.channel for turn in self.turns]
+        return rttm(self.path, channels, [(turn.start, turn.end, turn.speaker) for turn in self.turns])

@@ -19,6 +19,9 @@ _GPU_BATCH = 16
 _TRACK_HOP = RATE // 5
 _TRACK_REACH = 3  # hops on each side, so 1.4 s in all
 
+# What to pool: a number of even hops, or (rows, moments) masks whose columns divide the sound evenly.
+Hops = int | Array
+
 
 class Encoding(NamedTuple):
     embedding: Array  # (dimensions,) as the network gives it: neither centred nor of unit length
@@ -59,13 +62,20 @@ class Encoder(ABC):
             raise ModelError(f"{self.reference}: gave an embedding that is not finite")
         return encoding
 
+    def pool(self, samples: Array, masks: Array) -> Encoding:
+        """One pass, whose track has a row for each mask. It is empty if the encoder cannot pool."""
+        embeddings, summaries, tracks = self.encode_batch(samples[None], masks)
+        return Encoding(embeddings[0], summaries[0], tracks[0])
+
     @abstractmethod
-    def encode_batch(self, windows: Array, hops: int = 1) -> tuple[Array, Array, Array]:
+    def encode_batch(self, windows: Array, hops: Hops = 1) -> tuple[Array, Array, Array]:
         """(windows, samples) → for each window, an embedding, a summary and a track of `hops` rows."""
 
 
-def track_masks(hops: int, steps: int) -> Array:
+def track_masks(hops: Hops, steps: int) -> Array:
     """(hops, steps): 1 for the steps of a network that are pooled for each hop."""
+    if not isinstance(hops, int):
+        return hops[:, (2 * np.arange(steps) + 1) * hops.shape[1] // (2 * steps)].astype(np.float32)
     distances = np.abs(np.arange(steps) * hops // steps - np.arange(hops)[:, None])
     return np.asarray(distances <= _TRACK_REACH, np.float32)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from samevoice.arrays import Array
-from samevoice.encoders.base import Encoder, track_masks
+from samevoice.encoders.base import Encoder, Hops, track_masks
 from samevoice.encoders.campplus.store import StoredGraph
 from samevoice.encoders.front_ends import KaldiFrontEnd, features_of
 from samevoice.encoders.pretrained import PRETRAINED, Download
@@ -29,7 +29,7 @@ class Campplus(Encoder):
         moved = super().running_on(device, precision)
         return replace(moved, precision=(precision or self.precision) if moved.device == "cpu" else "float32")
 
-    def encode_batch(self, windows: Array, hops: int = 1) -> tuple[Array, Array, Array]:
+    def encode_batch(self, windows: Array, hops: Hops = 1) -> tuple[Array, Array, Array]:
         features = features_of(windows, KaldiFrontEnd())
         masks = track_masks(hops, -(-features.shape[1] // 2))
         inputs = {"features": features, "means": masks / masks.sum(axis=1, keepdims=True)}

@@ -1,0 +1,116 @@
+"""Fit the timeline's two logistic models to an encoder and its whitening.
+
+    python -m benchmarks.conversations corpora DEBIAN TUNING --tuning --each 20
+    python -m recipes.diarisation TUNING campplus builtin
+
+It rewrites those encoders' rows of src/samevoice/parameters/diarisation.json. One model says whether two
+drafts are one person, and the other whether a second voice speaks in a cell.
+"""
+
+import argparse
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pyannote.database.util import load_rttm
+from sklearn.linear_model import LogisticRegression
+
+from samevoice import read_speech
+from samevoice.conversation.clustering import SpeakerCount, draft_stats, merged, merged_rows, touches_of
+from samevoice.conversation.drafts import drafts
+from samevoice.conversation.embedding import Embedder, Track
+from samevoice.conversation.logistic import Cues
+from samevoice.conversation.resegmentation import main_speakers, second_speaker_cues
+from samevoice.conversation.segmentation import Segmentation, segment
+from samevoice.conversation.settings import WEIGHTS, Settings, Weights
+from samevoice.conversation.voices import Voice, VoiceStats, same_speaker_cues
+from samevoice.files import PARAMETERS
+from samevoice.models.store import read_model
+
+Examples = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]  # cues, answers and weights
+
+
+class Conversation(NamedTuple):
+    cells: Segmentation
+    track: Track
+    drafts: np.ndarray
+    stats: list[VoiceStats]
+    truth: np.ndarray  # (cells, speakers)
+
+
+def conversations(folder: Path, embedder: Embedder) -> Iterator[Conversation]:
+    for name, reference in load_rttm(folder / "reference.rttm").items():
+        cells = segment(read_speech(folder / f"{name}.flac"))
+        track, speakers = embedder.track(cells), reference.labels()
+        truth = np.zeros((len(cells), len(speakers)), bool)
+        for turn, _, speaker in reference.itertracks(yield_label=True):
+            truth[:, speakers.index(speaker)] |= (turn.start <= cells.times) & (cells.times < turn.end)
+        draft = drafts(cells, track, embedder.settings)
+        yield Conversation(cells, track, draft, draft_stats(draft, cells, track, embedder), truth)
+
+
+def chosen(cues: Cues, mask: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: np.broadcast_to(cue, mask.shape)[mask] for name, cue in cues.items()}
+
+
+def pairs(talk: Conversation) -> Iterator[Examples]:
+    """Each pair that is met while the drafts are merged rightly, the most alike first."""
+    stats, touches = list(talk.stats), touches_of(talk.drafts, talk.cells)
+    said = talk.drafts.T * talk.cells.clean @ talk.truth
+    new = np.ones(len(stats), bool)
+    while len(stats) > 1:
+        cues, speakers = same_speaker_cues(stats, touches), said.argmax(axis=1)
+        same, upper = speakers[:, None] == speakers, ~np.tri(len(stats), dtype=bool)
+        mask, seconds = upper & (new[:, None] | new), np.array([one.seconds for one in stats])
+        # A mistake costs the shorter one's time, and a crowd has many pairs that no merge would choose.
+        weights = np.sqrt(np.minimum.outer(seconds, seconds).clip(max=8) / len(stats))
+        yield chosen(cues, mask), same[mask], weights[mask]
+        if not (same & upper).any():
+            return
+        kept, gone = divmod(np.where(same & upper, cues["cosine alone"], -np.inf).argmax(), len(stats))
+        stats[kept] = stats[kept].plus(stats.pop(gone))
+        said[kept] += said[gone]
+        said, touches = np.delete(said, gone, axis=0), merged_rows(touches, kept, gone)
+        new = np.arange(len(stats)) == kept
+
+
+def second_speakers(talk: Conversation, settings: Settings) -> Examples:
+    cells, track = talk.cells, talk.track
+    voices = merged([*map(Voice, talk.stats)], touches_of(talk.drafts, cells), SpeakerCount(), settings)
+    main = main_speakers(cells, track, [voice.stats for voice in voices], settings)
+    main = main[:, main.any(axis=0)]
+    speakers = (main.T.astype(float) @ talk.truth).argmax(axis=1)
+    speaks = talk.truth[:, speakers] & (talk.truth.sum(axis=1) > 1)[:, None]
+    speaks &= speakers != speakers[main.argmax(axis=1), None]
+    mask = ~main & (cells.spoken > 0.5)[:, None]
+    return chosen(second_speaker_cues(main, cells, track), mask), speaks[mask], np.ones(mask.sum())
+
+
+def fitted(examples: Iterable[Examples]) -> Weights:
+    cues, answers, weights = zip(*examples, strict=True)
+    rows = np.concatenate([np.column_stack([*one.values()]) for one in cues])
+    model = LogisticRegression(C=30, solver="newton-cholesky")
+    model.fit(rows, np.concatenate(answers), np.concatenate(weights))
+    values = [*model.coef_[0], *model.intercept_]
+    return {name: round(float(value), 3) for name, value in zip([*cues[0], "bias"], values, strict=True)}
+
+
+def fit(talks: list[Conversation]) -> dict[str, Weights]:
+    same_speaker = fitted(examples for talk in talks for examples in pairs(talk))
+    settings = replace(Settings(), same_speaker=same_speaker)
+    second_speaker = fitted(second_speakers(talk, settings) for talk in talks)
+    return {"same_speaker": same_speaker, "second_speaker": second_speaker}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("models", nargs="+")
+    given, rows = parser.parse_args(), json.loads(WEIGHTS.read_text())
+    for name in given.models:
+        embedder = Embedder.of(read_model(PARAMETERS / name, name))
+        rows[embedder.system.encoder.reference] = fit(list(conversations(given.folder, embedder)))
+        WEIGHTS.write_text(json.dumps(rows, indent=2) + "\n")

@@ -1,0 +1,104 @@
+"""What is kept of a voice, and the signs that two voices are one person's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from samevoice.arrays import Array
+from samevoice.audio import RATE, Speech
+from samevoice.conversation.embedding import Embedder, Track
+from samevoice.conversation.logistic import Cues
+from samevoice.conversation.segmentation import Segmentation
+from samevoice.conversation.settings import CELLS_PER_SECOND
+from samevoice.learning.whitening import unit_length
+
+_SECONDS = 0.3, 30  # the range that the weights were fitted on
+
+
+class VoiceStats(NamedTuple):
+    """Sums over a voice's clean speech, in seconds. Those of two voices add."""
+
+    seconds: float
+    spoken: float  # with the overlap
+    reliability: float
+    pooled: Array  # of the track's vectors
+    alone: Array  # of the vectors of its speech alone
+    spectrum: Array
+
+    @staticmethod
+    def of(own: Array, cells: Segmentation, track: Track, alone: Array | None = None) -> "VoiceStats":
+        """`own` is a mask over the cells."""
+        weights = own * cells.clean / np.float32(CELLS_PER_SECOND) + own * np.float32(1e-4)
+        seconds, spoken = float(weights.sum()), float(own @ cells.spoken) / CELLS_PER_SECOND
+        pooled, spectrum = weights @ track.vectors, weights @ cells.spectrum
+        alone = pooled if alone is None else seconds * alone
+        return VoiceStats(seconds, max(spoken, seconds), seconds * track.reliability, pooled, alone, spectrum)
+
+    def plus(self, other: "VoiceStats") -> "VoiceStats":
+        return VoiceStats(*map(add, self, other))
+
+
+@dataclass(eq=False)
+class Voice:
+    stats: VoiceStats
+    speech: list[Speech] = field(default_factory=list)  # its longest clean runs, for naming
+    merged_into: "Voice | None" = None
+    likeliest: str | None = None  # the member whom it is most like
+    llr: float = -np.inf  # the evidence for that
+    name: str | None = None  # None for a stranger
+
+    def final(self) -> "Voice":
+        voice = self
+        while voice.merged_into:
+            voice = voice.merged_into
+        return voice
+
+    def keep(self, runs: Sequence[Speech], seconds: float) -> None:
+        longest = sorted([*self.speech, *runs], key=lambda run: -run.seconds)
+        before = np.cumsum([0, *(len(run.pcm) / RATE for run in longest)])
+        self.speech = longest[: int(np.searchsorted(before, seconds))]
+
+    def absorb(self, other: "Voice", seconds: float) -> None:
+        self.stats = self.stats.plus(other.stats)
+        self.keep(other.speech, seconds)
+        other.speech, other.merged_into = [], self
+
+
+def clean_runs(own: Array, cells: Segmentation, embedder: Embedder, seconds: float) -> list[Speech]:
+    """The longest runs of a mask over the cells in which nobody else speaks."""
+    return cells.longest_runs(own & (cells.overlap < embedder.settings.overlapped), seconds)
+
+
+def same_speaker_cues(voices: Sequence[VoiceStats], touches: Array | float = 0.0) -> Cues:
+    """(voices, voices) signs. `touches` counts how often one follows the other without a break."""
+    seconds, spoken, reliability, pooled, alone, spectrum = map(np.array, zip(*voices, strict=True))
+    is_shorter = seconds[:, None] <= seconds
+
+    def of_shorter(values: Array) -> Array:
+        return np.where(is_shorter, values[:, None], values)
+
+    def of_longer(values: Array) -> Array:
+        return np.where(is_shorter, values, values[:, None])
+
+    def cosines(sums: Array) -> Array:
+        return np.asarray(unit_length(sums) @ unit_length(sums).T)
+
+    shortness, coherence = seconds.clip(*_SECONDS) ** -0.5, (pooled**2).sum(axis=1) / seconds**2
+    shapes = spectrum / seconds[:, None]
+    shapes -= shapes.mean(axis=1, keepdims=True)
+    return {
+        "pooled cosine": cosines(pooled),
+        "pooled cosine, if short": cosines(pooled) * of_shorter(shortness),
+        "cosine alone": cosines(alone),
+        "shortness of the shorter": of_shorter(shortness),
+        "shortness of the longer": of_longer(shortness),
+        "coherence of the shorter": of_shorter(coherence),
+        "coherence of the longer": of_longer(coherence),
+        "reliability": float(np.log(reliability.sum() / seconds.sum())),
+        "overlap in the shorter": of_shorter(1 - seconds / spoken),
+        "spectral distance": np.log((shapes[:, None] - shapes).std(axis=2).clip(0.2, 2)),
+        "touches a second": np.minimum(touches / of_shorter(seconds + 2), 0.6),
+    }
