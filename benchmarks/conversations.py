@@ -45,6 +45,7 @@ class Kind:
     back_channels: float = 0  # for each second of a turn
     voices: str = "sentences"
     share: float = 1  # of the number of conversations
+    brief: int = 0  # people who make only one short remark
 
 
 KINDS = {
@@ -55,7 +56,12 @@ KINDS = {
     "monologue": Kind((1, 1), 8, "room", (15, 40), share=0.5),
     "bilingual": Kind((1, 3), 5, "studio", (30, 70), interruptions=0.1, voices="bilingual"),
     "prompts": Kind((2, 4), 6, "studio", (40, 120), interruptions=0.1, voices="prompts", share=0.5),
+}
+TUNING_KINDS = {
     "acted": Kind((1, 4), 3, "room", interruptions=0.25, back_channels=0.08, voices="acted"),
+    "remarks": Kind((3, 4), 5, "room", (20, 40), brief=2),
+    "questions": Kind((3, 4), 5, "studio", (20, 40), brief=2, share=0.5),
+    "polyglots": Kind((1, 2), 6, "studio", (20, 50), voices="polyglots", share=1.5),
 }
 
 Sentences = list[np.ndarray]
@@ -106,6 +112,13 @@ def casts(corpora: Path, debian: Path, tuning: bool) -> dict[str, list[dict[str,
         roles = [(code, role) for code in ("cs", "nl") for role in "mv"]
         pattern = "fillets-ng-data-{}/**/*-{}-*.ogg"
         found["acted"] = [{"".join(role): some(*[pattern.format(*role)] * 3) for role in roles}]
+        polyglots = {
+            f"{name}+": sentences_of([one.path for one in own], teacher)
+            for name, own in background.items()
+            if len({one.language for one in own}) > 1 and len(own) > 3 and third_of(name) != TESTING
+        }
+        allisons = {f"allison+{n}": some(folder.format("en"), folder.format("es")) for n in range(2)}
+        found["polyglots"] = [polyglots, polyglots, *({name: own} for name, own in allisons.items())]
     return found
 
 
@@ -135,13 +148,17 @@ def script(kind: Kind, cast: dict[str, Sentences], rng) -> Iterator[tuple[str, f
         return name, start, said
 
     def another(than: str | None) -> str | None:
-        others = [name for name in cast if unsaid[name] and (name != than or len(cast) == 1)]
+        others = [name for name in cast if unsaid[name] and (name != than or len(cast) - kind.brief == 1)]
         weights = np.array([eagerness[name] for name in others])
         return str(rng.choice(others, p=weights / weights.sum())) if others else None
 
     while now < end and (name := another(last)):
-        once = kind is KINDS["round"]
-        began, length = now, rng.uniform(3, 5) if once else max(0.4, kind.turn * rng.lognormal(0, 0.9))
+        brief = name in list(cast)[: kind.brief]
+        began, once = now, brief or kind is KINDS["round"]
+        if once:
+            length = rng.uniform(0.5, 2) if brief else rng.uniform(3, 5)
+        else:
+            length = max(0.4, kind.turn * rng.lognormal(0, 0.9))
         while unsaid[name] and (left := began + length - now) > 0.3:
             yield say(name, now, left)
             now = free[name] + rng.exponential(0.2)
@@ -157,9 +174,14 @@ def script(kind: Kind, cast: dict[str, Sentences], rng) -> Iterator[tuple[str, f
 
 def flattened(track: np.ndarray, towards: np.ndarray) -> np.ndarray:
     """Take most of the speaker's own microphone out, since people in one room share one."""
-    hertz, power = signal.welch(track, RATE, nperseg=64)
-    gains = np.sqrt(signal.welch(towards, RATE, nperseg=64)[1] / power * track.var() / towards.var())
-    taps = signal.firwin2(65, hertz, gains.clip(0.1, 5) ** 0.7, fs=RATE)
+
+    def spectrum(samples: np.ndarray) -> np.ndarray:
+        frames = np.lib.stride_tricks.sliding_window_view(samples, 64)[::32]
+        frames = (frames - frames.mean(axis=1, keepdims=True)) * signal.get_window("hann", 64)
+        return (np.abs(np.fft.rfft(frames)) ** 2).mean(axis=0) / samples.var()
+
+    gains = np.sqrt(spectrum(towards) / spectrum(track))
+    taps = signal.firwin2(65, np.linspace(0, 1, len(gains)), gains.clip(0.1, 5) ** 0.7)
     return signal.fftconvolve(track, taps, "same")
 
 
@@ -231,6 +253,8 @@ def main() -> None:
     (given.output / "enrol").mkdir(parents=True, exist_ok=True)
     rows = ["path,speaker\n"]
     for name, own in (pair for groups in voices.values() for group in groups for pair in group.items()):
+        if "+" in name:  # the polyglots have too little speech to spare
+            continue
         count = 1 + np.searchsorted(np.cumsum([*map(len, own)]), ENROLMENT_SECONDS * RATE)
         channel = str(rng.choice(["room", "studio"]))
         enrolment = recorded([np.concatenate(own[:count])], channel, noises, music, rng)
@@ -240,8 +264,8 @@ def main() -> None:
     (given.output / "enrol.csv").write_text("".join(rows))
 
     reference = ""
-    for label, kind in KINDS.items():
-        for number in range(round(given.each * kind.share) if kind.voices in voices else 0):
+    for label, kind in (KINDS | TUNING_KINDS if given.tuning else KINDS).items():
+        for number in range(round(given.each * kind.share)):
             group = voices[kind.voices][number % len(voices[kind.voices])]
             people = min(len(group), rng.integers(kind.people[0], kind.people[1] + 1))
             cast = {str(name): group[name] for name in rng.choice(sorted(group), people, replace=False)}

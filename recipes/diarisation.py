@@ -1,10 +1,10 @@
-"""Fit the timeline's two logistic models to an encoder and its whitening.
+"""Fit the timeline's logistic models to an encoder and its whitening.
 
     python -m benchmarks.conversations corpora DEBIAN TUNING --tuning --each 20
     python -m recipes.diarisation TUNING campplus builtin
 
-It rewrites those encoders' rows of src/samevoice/parameters/diarisation.json. One model says whether two
-drafts are one person, and the other whether a second voice speaks in a cell.
+It rewrites those encoders' rows of src/samevoice/parameters/diarisation.json. The models say whether two
+drafts are one person, whether a second voice speaks in a cell, and whether a live turn is of a known voice.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 
 from samevoice import read_speech
 from samevoice.conversation.clustering import SpeakerCount, draft_stats, merged, merged_rows, touches_of
-from samevoice.conversation.drafts import drafts
+from samevoice.conversation.drafts import drafts, segments
 from samevoice.conversation.embedding import Embedder, Track
 from samevoice.conversation.logistic import Cues
 from samevoice.conversation.resegmentation import main_speakers, second_speaker_cues
@@ -29,6 +29,8 @@ from samevoice.conversation.settings import WEIGHTS, Settings, Weights
 from samevoice.conversation.voices import Voice, VoiceStats, same_speaker_cues
 from samevoice.files import PARAMETERS
 from samevoice.models.store import read_model
+
+_LIVE_TURNS, _LEAST_CELLS = 20, 6
 
 Examples = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]  # cues, answers and weights
 
@@ -39,6 +41,7 @@ class Conversation(NamedTuple):
     drafts: np.ndarray
     stats: list[VoiceStats]
     truth: np.ndarray  # (cells, speakers)
+    turns: list[tuple[int, VoiceStats]]  # the first segments, each with its speaker
 
 
 def conversations(folder: Path, embedder: Embedder) -> Iterator[Conversation]:
@@ -49,7 +52,18 @@ def conversations(folder: Path, embedder: Embedder) -> Iterator[Conversation]:
         for turn, _, speaker in reference.itertracks(yield_label=True):
             truth[:, speakers.index(speaker)] |= (turn.start <= cells.times) & (cells.times < turn.end)
         draft = drafts(cells, track, embedder.settings)
-        yield Conversation(cells, track, draft, draft_stats(draft, cells, track, embedder), truth)
+        stats = draft_stats(draft, cells, track, embedder)
+        yield Conversation(cells, track, draft, stats, truth, live_turns(cells, track, truth, embedder))
+
+
+def live_turns(cells: Segmentation, track: Track, truth: np.ndarray, embedder: Embedder) -> list:
+    """Half are cut short, as a turn is that has only begun."""
+    spans, rng = segments(cells, track.vectors, embedder.settings)[:_LIVE_TURNS], np.random.default_rng(len(cells))
+    spans = [(first, min(last, first + rng.choice([8, 14, 99, 99]))) for first, last in spans]
+    members = [np.isin(np.arange(len(cells)), range(*span)) for span in spans]
+    members = [own for own in members if own @ cells.spoken >= _LEAST_CELLS and truth[own].any()]
+    stats = draft_stats(np.reshape(members, (-1, len(cells))).T, cells, track, embedder)
+    return [(truth[own].sum(axis=0).argmax(), one) for own, one in zip(members, stats, strict=True)]
 
 
 def chosen(cues: Cues, mask: np.ndarray) -> dict[str, np.ndarray]:
@@ -77,6 +91,17 @@ def pairs(talk: Conversation) -> Iterator[Examples]:
         new = np.arange(len(stats)) == kept
 
 
+def turn_pairs(talk: Conversation) -> Iterator[Examples]:
+    """Each turn against the voices before it."""
+    voices: dict[int, VoiceStats] = {}
+    for speaker, turn in talk.turns:
+        mask = np.zeros((len(voices) + 1,) * 2, bool)
+        mask[0, 1:] = True
+        cues = chosen(same_speaker_cues([turn, *voices.values()]), mask)
+        yield cues, np.equal([*voices], speaker), np.ones(len(voices))
+        voices[speaker] = voices[speaker].plus(turn) if speaker in voices else turn
+
+
 def second_speakers(talk: Conversation, settings: Settings) -> Examples:
     cells, track = talk.cells, talk.track
     voices = merged([*map(Voice, talk.stats)], touches_of(talk.drafts, cells), SpeakerCount(), settings)
@@ -102,7 +127,8 @@ def fit(talks: list[Conversation]) -> dict[str, Weights]:
     same_speaker = fitted(examples for talk in talks for examples in pairs(talk))
     settings = replace(Settings(), same_speaker=same_speaker)
     second_speaker = fitted(second_speakers(talk, settings) for talk in talks)
-    return {"same_speaker": same_speaker, "second_speaker": second_speaker}
+    same_turn = fitted(examples for talk in talks for examples in turn_pairs(talk))
+    return {"same_speaker": same_speaker, "second_speaker": second_speaker, "same_turn": same_turn}
 
 
 if __name__ == "__main__":

@@ -5,16 +5,19 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import soundfile
+from awkward import clip, joined, silence
 from pyannote.core import Annotation, Segment
 from pyannote.core import Timeline as Extent
 from pyannote.metrics.identification import IdentificationErrorRate
 
 from samevoice import parallel
-from samevoice.audio import RATE, Audio
-from samevoice.conversation import clustering, passages, timeline
-from samevoice.errors import AudioError, ModelError
+from samevoice.audio import RATE, Audio, stream_speech
+from samevoice.conversation import embedding, timeline
+from samevoice.conversation.passages import passages
+from samevoice.conversation.settings import settings_for
+from samevoice.encoders.small import SmallEncoder
+from samevoice.errors import AudioError, ModelError, SamevoiceError
 from samevoice.gallery import Gallery
-from samevoice.models.model import Model
 
 FOUR = [
     ("Stranger 1", "allison/en-test1", 6),
@@ -45,10 +48,16 @@ def named_correctly(truth, found):
     return 1 - IdentificationErrorRate()(true, said, uem=Extent([Segment(0, truth[-1][1])]))
 
 
+def speakers_at(found, time):
+    return {turn.speaker for turn in found.turns if turn.start < time <= turn.end}
+
+
 @pytest.fixture
 def short_passages(monkeypatch):
-    monkeypatch.setattr(passages, "_PASSAGE_SECONDS", 12)
-    monkeypatch.setattr(passages, "_LEAST_SECONDS", 4)
+    """Gives the changes to the settings, for a test to add to."""
+    changes = {"passage_seconds": 12}
+    monkeypatch.setattr(embedding, "settings_for", lambda encoder: replace(settings_for(encoder), **changes))
+    return changes
 
 
 def test_members_are_named_and_strangers_keep_their_labels(carlo_enrolled, talk):
@@ -56,7 +65,7 @@ def test_members_are_named_and_strangers_keep_their_labels(carlo_enrolled, talk)
     found = timeline(carlo_enrolled, Audio(samples, RATE))
     assert found.speakers() == ["Stranger 1", "Stranger 2", "Carlo", "Stranger 3"]
     assert named_correctly(truth, found) > 0.9
-    assert all(one.start < one.end <= after.start for one, after in pairwise(found.turns))
+    assert all(one.start < min(one.end, after.start) for one, after in pairwise(found.turns))
     assert all(
         turn.enrolled == (turn.llr is not None) == ("Stranger" not in turn.speaker) for turn in found.turns
     )
@@ -64,21 +73,19 @@ def test_members_are_named_and_strangers_keep_their_labels(carlo_enrolled, talk)
 
 def test_labels_last_from_passage_to_passage(carlo_enrolled, talk, short_passages):
     samples, truth = talk(*TWO)
-    assert len(list(passages.passages(Audio(samples, RATE)))) > 1
+    assert len(list(passages((part for _, part in stream_speech(Audio(samples, RATE))), 12))) > 1
     found = timeline(carlo_enrolled, Audio(samples, RATE))
     assert found.speakers() == ["Carlo", "Stranger 1"]
     assert named_correctly(truth, found) > 0.9
 
 
-def test_a_voice_that_had_to_make_room_keeps_its_name(carlo_enrolled, talk, short_passages, monkeypatch):
-    monkeypatch.setattr(clustering, "_MAX_VOICES", 0)
+def test_a_voice_that_had_to_make_room_keeps_its_name(carlo_enrolled, talk, short_passages):
+    short_passages["most_voices"] = 0
     samples, truth = talk(*TWO)
     found = timeline(carlo_enrolled, Audio(samples, RATE))
     assert len(found.speakers()) > 2
     for start, end, speaker in truth[::2]:
-        assert [turn.speaker for turn in found.turns if turn.start < (start + end) / 2 <= turn.end] == [
-            speaker
-        ]
+        assert speakers_at(found, (start + end) / 2) == {speaker}
 
 
 def test_one_name_across_a_change_of_language(with_campplus, examples, talk, tmp_path):
@@ -96,6 +103,55 @@ def test_one_name_across_a_change_of_language(with_campplus, examples, talk, tmp
     assert named_correctly(truth, found) > 0.95
     assert found.turns[0].language == "en"
     assert found.turns[0].end == pytest.approx(7, abs=1.5)
+
+
+def test_a_bilingual_stranger_stays_one_voice(with_campplus):
+    clips = "allison/en-test1", "allison/es-test1", "allison/en-test2", "allison/es-test2"
+    assert timeline(None, joined(*clips)).speakers() == ["Stranger 1"]
+
+
+def test_a_remark_does_not_take_the_neighbours_name(model, tmp_path):
+    gallery = Gallery(tmp_path / "gallery.db", model)
+    gallery.enroll("Allison", joined("allison/en-enrol1"))
+    remark = silence(2), clip("carlo/it-test1")[4000:16800], silence(2)
+    found = timeline(gallery, joined("allison/en-test1", *remark, "allison/en-test2"))
+    assert [speakers_at(found, time) for time in (3, 10.1, 15)] == [{"Allison"}, {"Stranger 1"}, {"Allison"}]
+
+
+def test_two_people_at_once_both_get_the_time(with_campplus):
+    june, carlo = clip("june/fr-enrol1")[: 9 * RATE], clip("carlo/it-enrol1")[: 9 * RATE]
+    found = timeline(None, joined(np.r_[june, silence(6)] + np.r_[silence(6), carlo]))
+    assert [len(speakers_at(found, time)) for time in (3, 12)] == [1, 1]
+    assert np.mean([len(speakers_at(found, time)) == 2 for time in np.arange(6, 9, 0.1)]) > 0.5
+
+
+@pytest.mark.parametrize(("given", "count"), [(2, 2), (5, 5), ((None, 3), 3), ((2, 8), 4), ((6, None), 6)])
+def test_the_number_of_speakers_may_be_given(talk, given, count):
+    assert len(timeline(None, Audio(talk(*FOUR)[0], RATE), speakers=given).speakers()) == count
+
+
+@pytest.mark.parametrize("given", [0, -1, 49, (3, 2), (0, 2)])
+def test_an_impossible_number_of_speakers_is_refused(given):
+    with pytest.raises(SamevoiceError, match="from 1 to 48"):
+        timeline(None, "unread.wav", speakers=given)
+
+
+@pytest.mark.parametrize("leak", [0, 0.08])
+def test_each_party_of_a_call_keeps_to_their_channel(carlo_enrolled, leak):
+    june, carlo = clip("june/fr-enrol1")[: 9 * RATE], clip("carlo/it-test1")[: 7 * RATE]
+    sides = np.stack([np.r_[june, silence(4)], np.r_[silence(6), carlo]], axis=1)
+    call = sides + leak * np.roll(sides[:, ::-1], RATE // 20, axis=0)
+    found = timeline(carlo_enrolled, Audio(call, RATE), by_channel=True)
+    assert {(turn.speaker, turn.channel) for turn in found.turns} == {("Stranger 1", 1), ("Carlo", 2)}
+    heard = [speakers_at(found, time) for time in (3, 7.5, 11)]
+    assert heard == [{"Stranger 1"}, {"Stranger 1", "Carlo"}, {"Carlo"}]
+    assert {tuple(line.split()[2:8:5]) for line in found.rttm().splitlines()} == {("1", "Stranger_1"), ("2", "Carlo")}
+
+
+def test_channels_that_carry_the_same_talk_are_mixed(carlo_enrolled, talk):
+    samples, _ = talk(*FOUR[1:3])
+    mixed = timeline(carlo_enrolled, Audio(samples, RATE))
+    assert timeline(carlo_enrolled, Audio(np.c_[samples, samples], RATE), by_channel=True) == mixed
 
 
 def test_times_count_the_silence_and_the_part_left_out(carlo_enrolled, talk):
@@ -136,12 +192,15 @@ def test_work_and_memory_do_not_outgrow_the_recording(
 ):
     samples, truth = talk(*FOUR)
     soundfile.write(tmp_path / "long.wav", np.tile(samples, 8), RATE)
-    monkeypatch.setattr(clustering, "_SAMPLES", 1)  # so that the shorter run fills them too
+    short_passages |= {"naming_seconds": 5, "fresh_seconds": 2}  # so that the shorter run fills them too
     monkeypatch.setattr(parallel, "cores", lambda: 1)  # or the peak depends on which tasks coincide
-    heard, represent = [], Model.represent
-    monkeypatch.setattr(
-        Model, "represent", lambda self, speech: heard.append(speech.seconds) or represent(self, speech)
-    )
+    heard, encode = [], SmallEncoder.encode_batch
+
+    def counted(self, windows, hops=1):
+        heard.append(windows.size / RATE)
+        return encode(self, windows, hops)
+
+    monkeypatch.setattr(SmallEncoder, "encode_batch", counted)
 
     def peak(repeats):
         heard.clear()
@@ -154,4 +213,4 @@ def test_work_and_memory_do_not_outgrow_the_recording(
     # Keeping the other 225 s, even as 16-bit samples, would take 7 MB.
     shorter = peak(3)
     assert peak(8) - shorter < 4e6
-    assert sum(heard) < 2.3 * 8 * truth[-1][1]
+    assert 0.9 < sum(heard) / (8 * truth[-1][1]) < 1.6

@@ -1,6 +1,7 @@
 import json
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import soundfile
 from pyannote.database.util import load_rttm
@@ -65,9 +66,27 @@ def test_the_command_prints_each_form(samevoice, carlo_enrolled, talk, tmp_path)
     assert (tmp_path / "talk.PNG").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_command_with_no_gallery_names_a_transcript_by_channel(samevoice, talk, tmp_path):
+    samples = talk(("", "carlo/it-test1", 5), ("", "june/fr-test1", 5))[0]
+    soundfile.write(tmp_path / "call.wav", np.eye(2).repeat(5 * RATE, axis=0) * samples[:, None], RATE)
+    (tmp_path / "call.srt").write_text(cues := "1\n00:00:06,000 --> 00:00:08,000\nBonjour\n")
+    command = "timeline", tmp_path / "call.wav", "--channel", "all", "--speakers", "-1"
+    turns = json.loads(samevoice(*command, "--json").out)["turns"]
+    assert {(turn["speaker"], turn["channel"]) for turn in turns} == {("Stranger 1", 1), ("Stranger 2", 2)}
+    named = samevoice(*command, "--transcript", tmp_path / "call.srt").out
+    assert named == cues.replace("Bonjour", "Stranger 2: Bonjour")
+
+
 @pytest.mark.parametrize(
     ("more", "words"),
-    [([], "typo.db"), (["--json", "--rttm"], "choose one"), (["--picture", "a.wav"], "must end in")],
+    [([], "typo.db"), (["--json", "--rttm"], "choose one"), 
+        (["--picture", "a.wav"], "must end in"),
+        (["--speakers", "few"], "give a number"),
+        (["--channel", "0"], "counted from 1"),
+        (["--live", "--rttm"], "goes only with"),
+        (["--enroll", "Ana"], "a label and a name"),
+        (["--transcript", "gone.srt"], "gone.srt"),
+    ],
 )
 def test_the_command_refuses_and_creates_nothing(samevoice, examples, tmp_path, more, words):
     printed = samevoice("timeline", tmp_path / "typo.db", examples / "june/fr-test1.opus", *more)

@@ -1,15 +1,10 @@
-"""The searches against trying everything, and the Gaussians against SciPy."""
+"""The searches against trying everything."""
 
 from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
-from scipy.stats import multivariate_normal
 
-from samevoice.audio import Audio
-from samevoice.conversation import cepstral_gaussians
-from samevoice.conversation.passages import passages
-from samevoice.features.cepstra import extract
 from samevoice.learning.viterbi import best_labels, best_spans, spans_of
 
 
@@ -40,17 +35,3 @@ def test_best_spans(length):
 def test_too_little_to_cut_is_one_span():
     assert best_spans(3, 5, 10, lambda starts, end: starts) == [(0, 3)]
     assert spans_of(np.array(["a", "a", "b", "a"])) == [(0, 2), (2, 3), (3, 4)]
-
-
-def test_timbre_is_a_gaussian_for_each_group(examples, monkeypatch):
-    monkeypatch.setattr(cepstral_gaussians, "_PRIOR_FRAMES", 0)
-    [passage] = passages(Audio(examples / "june/fr-test1.opus"))
-    members = np.arange(len(passage)) % 2 == np.array([[0], [1]])
-    cells = extract(passage.speech, "energy+mfcc", pauses=True)[passage.frames].astype(float)
-    groups = [np.concatenate(cells[mask]) for mask in members]
-    first, second = (
-        multivariate_normal(one.mean(axis=0), np.cov(one.T, bias=True)).logpdf(cells).sum(axis=1)
-        for one in groups
-    )
-    likelihoods = cepstral_gaussians.CepstralGaussians(passage).likelihoods(members)
-    np.testing.assert_allclose(likelihoods[:, 0] - likelihoods[:, 1], first - second, atol=1e-2)

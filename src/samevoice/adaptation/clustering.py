@@ -1,52 +1,55 @@
-"""Infers speakers for recordings that have none."""
+"""Infers speakers for recordings that have none, as `group` does."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 
-from samevoice import parallel
-from samevoice.arrays import Arrays
+from samevoice.arrays import Array
 from samevoice.audio import RATE
+from samevoice.bulk import Failure, each
 from samevoice.corpus.recording import Recording
-from samevoice.errors import AudioError, ModelError
-from samevoice.models.model import Model
-from samevoice.progress import track
-from samevoice.systems.base import Enrolled
+from samevoice.errors import ModelError
+from samevoice.learning.linkage import average_linkage
+from samevoice.models.grouping import MAX_RECORDINGS, can_group, groups_of
+from samevoice.models.loading import load_model
+from samevoice.models.model import Model, Representation
+from samevoice.systems.neural import NeuralSystem
 
-MAX_RECORDINGS = 3_000  # every pair is scored; more are sampled down to this
 _HALF_SECONDS = 10
 
 
 def with_speakers(model: Model, recordings: Sequence[Recording]) -> list[Recording]:
-    """Group recordings, each of one voice, by average linkage.
-
-    The two halves of a recording show what one voice scores, and most other pairs what two voices score.
-    Groups merge while their score is nearer the first.
-    """
+    """Group recordings, each of one voice. A classic system leaves that to the best ready model."""
+    if not isinstance(model.system, NeuralSystem):
+        model = load_model()
     chosen = recordings[:: -(-len(recordings) // MAX_RECORDINGS)]
-    done = track(parallel.run(partial(_halves, model), chosen), "Grouping by voice", len(chosen))
-    usable = [(one, halves) for one, halves in zip(chosen, done, strict=True) if halves]
+    done = zip(chosen, each(partial(_parts, model), chosen, "Grouping by voice"), strict=True)
+    usable = [(one, parts) for one, parts in done if not isinstance(parts, Failure)]
     if len(usable) < 2:
         raise ModelError("the list has fewer than two recordings with speech")
-    voiceprints = model.system.stack([first for _, (first, _) in usable])
-    scores = model.system.score([second for _, (_, second) in usable], voiceprints)
-    scores = (scores + scores.T) / 2
-    threshold = (np.median(scores.diagonal()) + np.median(squareform(scores, checks=False))) / 2
-    tree = linkage(squareform(scores.max() - scores, checks=False), "average")
-    groups = fcluster(tree, scores.max() - threshold, "distance")
-    return [replace(one, speaker=f"voice {group}") for (one, _), group in zip(usable, groups, strict=True)]
+    heard = [parts for _, parts in usable]
+    groups = groups_of(model, [whole for (whole,) in heard]) if can_group(model) else _uncalibrated(model, heard)
+    return [replace(one, speaker=f"voice {1 + group}") for (one, _), group in zip(usable, groups, strict=True)]
 
 
-def _halves(model: Model, recording: Recording) -> tuple[Arrays, Arrays] | None:
-    """A voiceprint from the first half, and the second half as a test."""
-    try:
-        speech = recording.speech()
-    except AudioError:
-        return None
+def _parts(model: Model, recording: Recording) -> list[Representation]:
+    """The whole recording, or its halves for a model that has no calibration."""
+    speech = recording.speech()
     half = min(len(speech.pcm) / RATE / 2, _HALF_SECONDS)
-    first, second = (model.system.represent(speech.cut(start, start + half)) for start in (0, half))
-    return model.system.voiceprint([Enrolled(first, recording.language)]), second
+    parts = [speech] if can_group(model) else [speech.cut(start, start + half) for start in (0, half)]
+    return [model.represent(part) for part in parts]
+
+
+def _uncalibrated(model: Model, halves: Sequence[list[Representation]]) -> Array:
+    """A recording's halves show what one voice scores, and most other pairs what two voices score.
+
+    Groups merge while their score is nearer the first.
+    """
+    assert isinstance(model.system, NeuralSystem)
+    first, second = (model.system.whitened([one[side].arrays for one in halves]) for side in (0, 1))
+    others = np.random.default_rng(0).permutation(len(halves))
+    limit = (np.median(np.vecdot(first, second)) + np.median(np.vecdot(first, second[others]))) / 2
+    both = (first + second) / 2
+    return average_linkage(both, lambda one, other: both[one].mean(axis=0) @ both[other].mean(axis=0) > limit)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from samevoice import parallel
-from samevoice.arrays import Array
+from samevoice.arrays import Array, Arrays
 from samevoice.audio import Speech
 from samevoice.conversation.segmentation import Segmentation
 from samevoice.conversation.settings import Settings, settings_for
@@ -15,6 +15,7 @@ from samevoice.encoders.base import Encoding
 from samevoice.encoders.pretrained import ENCODERS, PRETRAINED
 from samevoice.files import PARAMETERS
 from samevoice.learning.viterbi import Span, best_spans
+from samevoice.learning.whitening import unit_length
 from samevoice.models.model import Model
 from samevoice.models.store import read_model
 from samevoice.systems.neural import NeuralSystem
@@ -69,9 +70,12 @@ class Embedder:
         return self._whitened(embeddings)
 
     def alone(self, speech: Speech) -> Array:
-        """The vector of one voice's speech, from a pass in which no other voice can colour it."""
-        vector: Array = self.system.whitened([self.system.represent(speech)])[0]
-        return vector
+        """The vectors of one voice's speech, from a pass in which no other voice can colour it."""
+        return self.both_vectors(self.system.represent(speech))
+
+    def both_vectors(self, recording: Arrays) -> Array:
+        """(2, dimensions) of unit length: whitened, and not."""
+        return np.stack([self.system.whitened([recording])[0], unit_length(self.system.embedding(recording))])
 
     def _whitened(self, embeddings: Array) -> Array:
         return self.system.whitened([{"embedding": one} for one in embeddings])
@@ -80,7 +84,7 @@ class Embedder:
         """(cells, cells) masks, each of the speech around a cell as far as the nearest pauses."""
         own = slice(*span)
         distances = np.abs(np.subtract.outer(*[np.arange(*span)] * 2))
-        phrases = np.cumsum(np.diff(cells.pauses[own].astype(int), prepend=0) > 0)
+        phrases = cells.phrases[own]
         near = (distances <= self.settings.window_cells // 2) & (phrases[:, None] == phrases)
         masks: Array = (near & (cells.spoken[own] > 0)) | (distances == 0)
         return masks
@@ -91,7 +95,7 @@ def _pooled(system: NeuralSystem, chunk: tuple[Speech, Array]) -> Encoding:
 
 
 def reliability_of(cells: Segmentation, vectors: Array) -> float:
-    phrases, total, count = cells.pauses.cumsum(), _USUAL_RELIABILITY * _PRIOR_CELLS, float(_PRIOR_CELLS)
+    phrases, total, count = cells.phrases, _USUAL_RELIABILITY * _PRIOR_CELLS, float(_PRIOR_CELLS)
     for lag in _LAGS:
         weights = cells.clean[lag:] * cells.clean[:-lag] * (phrases[lag:] == phrases[:-lag])
         total += float(weights @ np.einsum("ij,ij->i", vectors[lag:], vectors[:-lag]))

@@ -18,10 +18,9 @@ _REACH = 5  # cells on each side, for cues that are steadier over a second
 
 def main_speakers(cells: Segmentation, track: Track, voices: Sequence[VoiceStats], settings: Settings) -> Array:
     """(cells, voices) activity with one voice in each cell, along the best path through the cosines."""
-    sums, seconds = np.array([one.pooled for one in voices]), np.array([one.seconds for one in voices])
-    scores = track.vectors @ unit_length(sums).T + settings.size_prior * np.log(seconds)
+    scores = track.vectors @ unit_length(np.array([one.pooled for one in voices])).T
     path = best_labels(scores * cells.spoken[:, None], settings.switch_cost * (1 - 0.8 * cells.breaks))
-    return np.asarray(path[:, None] == np.arange(len(sums)))
+    return np.asarray(path[:, None] == np.arange(len(voices)))
 
 
 def with_second_speakers(main: Array, cells: Segmentation, track: Track, settings: Settings) -> Array:
@@ -44,20 +43,19 @@ def second_speaker_cues(main: Array, cells: Segmentation, track: Track) -> Cues:
 
     cosines = track.vectors @ unit_length(own.T @ track.vectors).T
     fits = cosines / np.maximum(means(own, cosines), 0.1)
-    overlap, times = cells.odds[:, 1:].clip(-6, 4), cells.times[:, None]
+    overlap, times = cells.overlap_odds[:, None].clip(-6, 4), cells.times[:, None]
     heard = main & (cells.spoken > 0.5)[:, None]
     since = times - np.maximum.accumulate(np.where(heard, times, -np.inf))
     until = np.minimum.accumulate(np.where(heard, times, np.inf)[::-1])[::-1] - times
     return {
         "overlap": overlap,
         "overlap in the passage": float(np.average(overlap[:, 0], weights=cells.spoken + 1e-6)),
-        "speech": cells.odds[:, :1].clip(-5, 8),
         "likeness": fits - means(others, fits),
         "likeness nearby": smoothed(fits, _REACH) - means(others, fits),
         "likeness of the main voice": fits[main][:, None],
         "speaks on both sides": np.exp(-(since + until) / 1.5),
         "speaks nearby": np.exp(-np.minimum(since, until) / 3),
         "strength": unusual(track.strengths),
-        "level": unusual(cells.spectrum.mean(axis=1)),
+        "level": unusual(cells.levels),
         "share of the passage": np.log(main.mean(axis=0)),
     }

@@ -22,8 +22,8 @@ class Segmentation:
 
     speech: Speech  # padded to whole cells
     spoken: Array  # the share of its frames that are speech
-    odds: Array  # (cells, 2) the detector's log odds of speech, and of overlap
-    spectrum: Array  # (cells, bins) log energies
+    overlap_odds: Array  # the detector's log odds that two people speak at once
+    levels: Array  # log energy
     pauses: Array  # bool: whether it starts within a pause
     breaks: Array  # from 0 to 1: how much of a pause it starts in
 
@@ -33,13 +33,18 @@ class Segmentation:
     @cached_property
     def overlap(self) -> Array:
         """The chance that two people speak at once."""
-        chance: Array = 0.5 + 0.5 * np.tanh(self.odds[:, 1] / 2)
+        chance: Array = 0.5 + 0.5 * np.tanh(self.overlap_odds / 2)
         return chance
 
     @cached_property
     def clean(self) -> Array:
         """How much it says of one voice, from 0 to 1."""
         return np.asarray(self.spoken * (1 - self.overlap), np.float32)
+
+    @cached_property
+    def phrases(self) -> Array:
+        """A number that rises at each pause."""
+        return np.cumsum(np.diff(self.pauses.astype(int), prepend=0) > 0)
 
     @property
     def times(self) -> Array:
@@ -64,7 +69,7 @@ def segment(speech: Speech) -> Segmentation:
     # The detector keeps only its decisions, and its doubts are needed here.
     samples = np.pad(speech.samples, (OVERHANG, OVERHANG + -frames % activity.STEP * FRAME), mode="edge")
     energies = activity.filterbank(samples)
-    odds = activity.log_odds(energies).repeat(activity.STEP, axis=0)
+    odds = activity.log_odds(energies)[:, 1].repeat(activity.STEP)
     spoken = _by_cell(speech.active).mean(axis=1)
     idle = spoken < 0.5
     jumps = np.diff(speech.marks["time"][::CELL], prepend=np.inf) > 2 * CELL / FRAMES_PER_SECOND
@@ -74,7 +79,7 @@ def segment(speech: Speech) -> Segmentation:
         speech,
         spoken,
         _by_cell(odds[:frames]).mean(axis=1),
-        _by_cell(energies[:frames]).mean(axis=1),
+        _by_cell(energies[:frames]).mean(axis=(1, 2)),
         pauses,
         np.maximum(_dips(levels), pauses),
     )

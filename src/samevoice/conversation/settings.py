@@ -1,6 +1,6 @@
 """The settings of every stage. They were chosen on the tuning set of benchmarks/conversations.py.
 
-None depends on a model's calibration. The weights of the two logistic models belong to an encoder and its
+None depends on a model's calibration. The weights of the logistic models belong to an encoder and its
 whitening, and recipes/diarisation.py fits them.
 """
 
@@ -32,16 +32,17 @@ class Settings:
     draft_likeness: tuple[float, float] = (0.87, 0.82)  # before and after the drafts are resegmented
     fresh_seconds: float = 8  # of each draft, that the encoder hears again alone
     same_speaker: Weights = field(default_factory=dict)
-    merge_above: float = -0.3  # log odds
+    merge_above: float = -0.4  # log odds
     least_seconds: float = 0.5  # of clean speech, to be a voice
     most_voices: int = 48  # followed at once; those who have said least make room
     # Resegmentation
-    switch_cost: float = 0.5  # in cosines of one cell; a fifth of it at a pause
-    size_prior: float = 0.01  # for each cell, times the log of a voice's seconds
+    switch_cost: float = 0.6  # in cosines of one cell; a fifth of it at a pause
     second_speaker: Weights = field(default_factory=dict)
     overlap_above: float = -0.9  # log odds; people overlap more than the simulation does
     # Naming
     naming_seconds: float = 20
+    # Live
+    same_turn: Weights = field(default_factory=dict)  # whether the latest speech is of a known voice
     # Turns
     pause_seconds: float = 1.0  # a longer one ends a turn
 

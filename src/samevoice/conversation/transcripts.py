@@ -27,8 +27,8 @@ _WORD_TIME = re.compile(r"(<[\d:.]{9,}>)")
 _VOICE_TAG = re.compile(r"</?v(?:[ .\t][^<>]*)?>")
 _PLACING = re.compile(r"(?:\{\\[^{}]*\})*")  # such as {\an8}, which players expect first in a cue
 _DASH = re.compile(r"[-‐–—]\s*")
-# SRT has no escapes, so look-alikes stand in for what would start a tag.
-_NOT_SRT_MARKUP = str.maketrans("<>{}\\&", "‹›｛｝＼＆")
+# SRT has no escapes, so look-alikes stand in for what would make a tag or a time.
+_NOT_SRT_MARKUP = str.maketrans("<>{}\\:", "‹›｛｝＼：")
 
 
 @dataclass(frozen=True)

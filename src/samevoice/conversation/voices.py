@@ -23,19 +23,21 @@ class VoiceStats(NamedTuple):
 
     seconds: float
     spoken: float  # with the overlap
+    apart: float  # less the share of each phrase that is somebody else's
     reliability: float
     pooled: Array  # of the track's vectors
-    alone: Array  # of the vectors of its speech alone
-    spectrum: Array
+    alone: Array  # of the vectors of its speech alone, whitened and then as the encoder gave them
 
     @staticmethod
     def of(own: Array, cells: Segmentation, track: Track, alone: Array | None = None) -> "VoiceStats":
         """`own` is a mask over the cells."""
         weights = own * cells.clean / np.float32(CELLS_PER_SECOND) + own * np.float32(1e-4)
         seconds, spoken = float(weights.sum()), float(own @ cells.spoken) / CELLS_PER_SECOND
-        pooled, spectrum = weights @ track.vectors, weights @ cells.spectrum
-        alone = pooled if alone is None else seconds * alone
-        return VoiceStats(seconds, max(spoken, seconds), seconds * track.reliability, pooled, alone, spectrum)
+        pooled = weights @ track.vectors
+        alone = np.stack([pooled] * 2) if alone is None else seconds * alone
+        shares = np.bincount(cells.phrases, own * cells.spoken) / (np.bincount(cells.phrases, cells.spoken) + 1e-6)
+        apart = float(weights @ shares[cells.phrases])
+        return VoiceStats(seconds, max(spoken, seconds), apart, seconds * track.reliability, pooled, alone)
 
     def plus(self, other: "VoiceStats") -> "VoiceStats":
         return VoiceStats(*map(add, self, other))
@@ -74,7 +76,7 @@ def clean_runs(own: Array, cells: Segmentation, embedder: Embedder, seconds: flo
 
 def same_speaker_cues(voices: Sequence[VoiceStats], touches: Array | float = 0.0) -> Cues:
     """(voices, voices) signs. `touches` counts how often one follows the other without a break."""
-    seconds, spoken, reliability, pooled, alone, spectrum = map(np.array, zip(*voices, strict=True))
+    seconds, spoken, apart, reliability, pooled, alone = map(np.array, zip(*voices, strict=True))
     is_shorter = seconds[:, None] <= seconds
 
     def of_shorter(values: Array) -> Array:
@@ -87,18 +89,19 @@ def same_speaker_cues(voices: Sequence[VoiceStats], touches: Array | float = 0.0
         return np.asarray(unit_length(sums) @ unit_length(sums).T)
 
     shortness, coherence = seconds.clip(*_SECONDS) ** -0.5, (pooled**2).sum(axis=1) / seconds**2
-    shapes = spectrum / seconds[:, None]
-    shapes -= shapes.mean(axis=1, keepdims=True)
     return {
         "pooled cosine": cosines(pooled),
         "pooled cosine, if short": cosines(pooled) * of_shorter(shortness),
-        "cosine alone": cosines(alone),
+        "cosine alone": cosines(alone[:, 0]),
+        # Whitening takes out a change of language, and a shared channel too: the two differ in sign here.
+        "cosine before whitening": cosines(alone[:, 1]),
+        "whole phrases in the shorter": of_shorter(apart / seconds),
+        "whole phrases, if short": of_shorter(apart / seconds * shortness),
         "shortness of the shorter": of_shorter(shortness),
         "shortness of the longer": of_longer(shortness),
         "coherence of the shorter": of_shorter(coherence),
         "coherence of the longer": of_longer(coherence),
         "reliability": float(np.log(reliability.sum() / seconds.sum())),
         "overlap in the shorter": of_shorter(1 - seconds / spoken),
-        "spectral distance": np.log((shapes[:, None] - shapes).std(axis=2).clip(0.2, 2)),
         "touches a second": np.minimum(touches / of_shorter(seconds + 2), 0.6),
     }
