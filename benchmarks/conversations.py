@@ -4,8 +4,9 @@
 
 OUTPUT gets the recordings, reference.rttm, and enrol.csv with other sentences of the same speakers. DEBIAN
 holds asterisk-core-sounds-{en,es,fr,it,ru}-g722, asterisk-moh-opsound-wav and, for tuning,
-fillets-ng-data-{cs,nl}, each unpacked into a folder of its own name. No encoder was trained on these speakers,
-and the tuning set shares only the five Debian voices with the other. The references are model-labelled.
+fillets-ng-data-{cs,nl}, each unpacked into a folder of its own name. No encoder was trained on these
+speakers. The tuning set shares only the four Asterisk voices with the other. The references are
+model-labelled.
 """
 
 import argparse

@@ -38,7 +38,9 @@ def accuracy(corpora, model, tuning):
     words = read_manifest(corpora / "zh-en/manifest.csv")
     sets = {
         "sentences": [one for own in background.values() if is_kept_out(own) for one in own],
-        "bilinguals' words": [one for one in words if one.role == "test" and int(one.speaker[1:]) % 3 == 2 - tuning],
+        "bilinguals' words": [
+            one for one in words if one.role == "test" and int(one.speaker[1:]) % 3 == 2 - tuning
+        ],
     }
     rows = []
     for name, recordings in (sets | {"both": [one for own in sets.values() for one in own]}).items():

@@ -58,7 +58,10 @@ def accuracy(folder, references, model):
         ["members' turns", len(delays)],
         [f"named within {WITHIN:g} s, %", f"{100 * np.mean(np.array(delays) <= WITHIN):.1f}"],
         ["median delay, s", f"{np.median(delays):.1f}"],
-        ["after that: a member's own name, % of the time", f"{100 * counts[True, 'right'] / counts[True]:.1f}"],
+        [
+            "after that: a member's own name, % of the time",
+            f"{100 * counts[True, 'right'] / counts[True]:.1f}",
+        ],
         ["a member under another's name", f"{100 * counts[True, 'wrong'] / counts[True]:.1f}"],
         ["a stranger under a name", f"{100 * counts[False, 'wrong'] / counts[False]:.1f}"],
         ["streams that one core's time would carry", f"{heard / spent:.1f}"],
@@ -68,13 +71,21 @@ def accuracy(folder, references, model):
 
 def at_once(folder, references, model, streams):
     members = next(galleries(folder, references, model))[1]
-    talk = np.concatenate([soundfile.read(folder / f"{name}.flac", dtype="float32")[0] for name in references])
+    talk = np.concatenate(
+        [soundfile.read(folder / f"{name}.flac", dtype="float32")[0] for name in references]
+    )
     parts = [part[: 30 * RATE] for part in np.array_split(talk, streams)]
     events_of(members, parts[0])
     wall, spent = time.perf_counter(), time.process_time()
     with ThreadPoolExecutor(streams) as threads:
         list(threads.map(lambda part: events_of(members, part), parts))
-    row = streams, parallel.cores(), len(parts[0]) / RATE, time.perf_counter() - wall, time.process_time() - spent
+    row = (
+        streams,
+        parallel.cores(),
+        len(parts[0]) / RATE,
+        time.perf_counter() - wall,
+        time.process_time() - spent,
+    )
     print_table(["streams", "cores", "seconds each", "wall seconds", "processor seconds"], [np.round(row, 1)])
 
 

@@ -87,10 +87,14 @@ def errors(references, turns):
 def diarisation(folder, references, model, peers, told):
     paths = [folder / f"{name}.flac" for name in references]
     counts = {name: len(one.labels()) for name, one in references.items() if told}
-    systems = {model.name: ours(paths, model, counts)} | {one.stem: json.loads(one.read_text()) for one in peers}
+    systems = {model.name: ours(paths, model, counts)} | {
+        one.stem: json.loads(one.read_text()) for one in peers
+    }
     print(f"{sum(soundfile.info(path).duration for path in paths) / 60:.0f} minutes")
     columns = ["", *RULES, "missed", "false", "confused", "count right", "processor seconds"]
-    rows = [[name, *errors(references, one["turns"]), f"{one['seconds']:.1f}"] for name, one in systems.items()]
+    rows = [
+        [name, *errors(references, one["turns"]), f"{one['seconds']:.1f}"] for name, one in systems.items()
+    ]
     print_table(columns, rows)
     kinds = defaultdict(dict)
     for name, reference in references.items():
@@ -108,7 +112,7 @@ def alone(reference, speaker):
 
 
 def galleries(folder, references, model) -> Iterator[tuple[str, Members]]:
-    """Each recording with its galleries, so that each speaker is a member in some and a stranger in others."""
+    """Each recording with its galleries, in which each speaker is now a member and now a stranger."""
 
     def voiceprint(audio):
         return model.voiceprint([(model.represent(audio, enrolling=True), None)])
@@ -145,7 +149,11 @@ def naming(folder, references, model):
                 seconds[member, answer] += own.crop(Segment(turn.start, turn.end)).duration()
     answers = "right", "wrong", "stranger"
     rows = [
-        [who, f"{seconds[member]:.0f}", *(f"{100 * seconds[member, one] / seconds[member]:.1f}" for one in answers)]
+        [
+            who,
+            f"{seconds[member]:.0f}",
+            *(f"{100 * seconds[member, one] / seconds[member]:.1f}" for one in answers),
+        ]
         for who, member in (("members", True), ("strangers", False))
     ]
     print_table(["speech of", "seconds", "own name, %", "another's name, %", "a stranger's label, %"], rows)

@@ -19,7 +19,7 @@ from pyannote.database.util import load_rttm
 from sklearn.linear_model import LogisticRegression
 
 from samevoice import read_speech
-from samevoice.conversation.clustering import SpeakerCount, draft_stats, merged, merged_rows, touches_of
+from samevoice.conversation.clustering import SpeakerCount, draft_voices, merged, merged_rows, touches_of
 from samevoice.conversation.drafts import drafts, segments
 from samevoice.conversation.embedding import Embedder, Track
 from samevoice.conversation.logistic import Cues
@@ -52,18 +52,21 @@ def conversations(folder: Path, embedder: Embedder) -> Iterator[Conversation]:
         for turn, _, speaker in reference.itertracks(yield_label=True):
             truth[:, speakers.index(speaker)] |= (turn.start <= cells.times) & (cells.times < turn.end)
         draft = drafts(cells, track, embedder.settings)
-        stats = draft_stats(draft, cells, track, embedder)
+        stats = [voice.stats for voice in draft_voices(draft, cells, track, embedder)]
         yield Conversation(cells, track, draft, stats, truth, live_turns(cells, track, truth, embedder))
 
 
 def live_turns(cells: Segmentation, track: Track, truth: np.ndarray, embedder: Embedder) -> list:
     """Half are cut short, as a turn is that has only begun."""
-    spans, rng = segments(cells, track.vectors, embedder.settings)[:_LIVE_TURNS], np.random.default_rng(len(cells))
+    spans, rng = (
+        segments(cells, track.vectors, embedder.settings)[:_LIVE_TURNS],
+        np.random.default_rng(len(cells)),
+    )
     spans = [(first, min(last, first + rng.choice([8, 14, 99, 99]))) for first, last in spans]
     members = [np.isin(np.arange(len(cells)), range(*span)) for span in spans]
     members = [own for own in members if own @ cells.spoken >= _LEAST_CELLS and truth[own].any()]
-    stats = draft_stats(np.reshape(members, (-1, len(cells))).T, cells, track, embedder)
-    return [(truth[own].sum(axis=0).argmax(), one) for own, one in zip(members, stats, strict=True)]
+    voices = draft_voices(np.reshape(members, (-1, len(cells))).T, cells, track, embedder)
+    return [(truth[own].sum(axis=0).argmax(), one.stats) for own, one in zip(members, voices, strict=True)]
 
 
 def chosen(cues: Cues, mask: np.ndarray) -> dict[str, np.ndarray]:
@@ -80,11 +83,11 @@ def pairs(talk: Conversation) -> Iterator[Examples]:
         same, upper = speakers[:, None] == speakers, ~np.tri(len(stats), dtype=bool)
         mask, seconds = upper & (new[:, None] | new), np.array([one.seconds for one in stats])
         # A mistake costs the shorter one's time, and a crowd has many pairs that no merge would choose.
-        weights = np.sqrt(np.minimum.outer(seconds, seconds).clip(max=8) / len(stats))
+        weights = np.minimum.outer(seconds, seconds).clip(1, 15) ** 0.7 / len(stats)
         yield chosen(cues, mask), same[mask], weights[mask]
         if not (same & upper).any():
             return
-        kept, gone = divmod(np.where(same & upper, cues["cosine alone"], -np.inf).argmax(), len(stats))
+        kept, gone = divmod(np.where(same & upper, cues["average linkage"], -np.inf).argmax(), len(stats))
         stats[kept] = stats[kept].plus(stats.pop(gone))
         said[kept] += said[gone]
         said, touches = np.delete(said, gone, axis=0), merged_rows(touches, kept, gone)
@@ -98,6 +101,7 @@ def turn_pairs(talk: Conversation) -> Iterator[Examples]:
         mask = np.zeros((len(voices) + 1,) * 2, bool)
         mask[0, 1:] = True
         cues = chosen(same_speaker_cues([turn, *voices.values()]), mask)
+        del cues["touches a second"]  # there are no drafts
         yield cues, np.equal([*voices], speaker), np.ones(len(voices))
         voices[speaker] = voices[speaker].plus(turn) if speaker in voices else turn
 

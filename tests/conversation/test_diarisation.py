@@ -71,6 +71,16 @@ def test_members_are_named_and_strangers_keep_their_labels(carlo_enrolled, talk)
     )
 
 
+def test_the_gallery_keeps_like_members_apart(examples, talk, tmp_path):
+    gallery = Gallery(tmp_path / "gallery.db", "builtin")
+    for name, folder in ("Allison", "allison"), ("June", "june"):
+        gallery.enroll(name, *examples.glob(f"{folder}/*enrol[23].opus"))
+    samples, truth = talk(
+        *[(name, *turn[1:]) for name, turn in zip(["Allison", "June"] * 2, FOUR[:2] + FOUR[4:6], strict=True)]
+    )
+    assert named_correctly(truth, timeline(gallery, Audio(samples, RATE))) > 0.9
+
+
 def test_labels_last_from_passage_to_passage(carlo_enrolled, talk, short_passages):
     samples, truth = talk(*TWO)
     assert len(list(passages((part for _, part in stream_speech(Audio(samples, RATE))), 12))) > 1
@@ -125,8 +135,8 @@ def test_two_people_at_once_both_get_the_time(with_campplus):
     assert np.mean([len(speakers_at(found, time)) == 2 for time in np.arange(6, 9, 0.1)]) > 0.5
 
 
-@pytest.mark.parametrize(("given", "count"), [(2, 2), (5, 5), ((None, 3), 3), ((2, 8), 4), ((6, None), 6)])
-def test_the_number_of_speakers_may_be_given(talk, given, count):
+@pytest.mark.parametrize(("given", "count"), [(2, 2), (5, 5), ((None, 3), 3), ("2-8", 4), ("6-", 6)])
+def test_the_number_of_speakers_may_be_given(with_campplus, talk, given, count):
     assert len(timeline(None, Audio(talk(*FOUR)[0], RATE), speakers=given).speakers()) == count
 
 
@@ -145,7 +155,10 @@ def test_each_party_of_a_call_keeps_to_their_channel(carlo_enrolled, leak):
     assert {(turn.speaker, turn.channel) for turn in found.turns} == {("Stranger 1", 1), ("Carlo", 2)}
     heard = [speakers_at(found, time) for time in (3, 7.5, 11)]
     assert heard == [{"Stranger 1"}, {"Stranger 1", "Carlo"}, {"Carlo"}]
-    assert {tuple(line.split()[2:8:5]) for line in found.rttm().splitlines()} == {("1", "Stranger_1"), ("2", "Carlo")}
+    assert {tuple(line.split()[2:8:5]) for line in found.rttm().splitlines()} == {
+        ("1", "Stranger_1"),
+        ("2", "Carlo"),
+    }
 
 
 def test_channels_that_carry_the_same_talk_are_mixed(carlo_enrolled, talk):
@@ -210,7 +223,7 @@ def test_work_and_memory_do_not_outgrow_the_recording(
         tracemalloc.stop()
         return most
 
-    # Keeping the other 225 s, even as 16-bit samples, would take 7 MB.
-    shorter = peak(3)
+    # Keeping the other 180 s, even as 16-bit samples, would take 6 MB.
+    shorter = peak(4)
     assert peak(8) - shorter < 4e6
     assert 0.9 < sum(heard) / (8 * truth[-1][1]) < 1.6

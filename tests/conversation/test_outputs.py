@@ -79,7 +79,9 @@ def test_the_command_with_no_gallery_names_a_transcript_by_channel(samevoice, ta
 
 @pytest.mark.parametrize(
     ("more", "words"),
-    [([], "typo.db"), (["--json", "--rttm"], "choose one"), 
+    [
+        ([], "typo.db"),
+        (["--json", "--rttm"], "choose one"),
         (["--picture", "a.wav"], "must end in"),
         (["--speakers", "few"], "give a number"),
         (["--channel", "0"], "counted from 1"),

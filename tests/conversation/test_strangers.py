@@ -24,14 +24,16 @@ def test_only_speech_well_clear_of_the_others_is_taken(talk):
 def test_who_cannot_be_enrolled(talk, tmp_path):
     audio, gallery = Audio(talk(*TURNS)[0], RATE), Gallery(tmp_path / "voices.db", "builtin")
     found = strangers((0, 8, 1), (4, 5, 2))
-    with pytest.raises(AudioError, match="no stranger called 'Stranger 3'; .* Stranger 1, Stranger 2"):
+    with pytest.raises(AudioError, match=r"no stranger called 'Stranger 3'; .* Stranger 1, Stranger 2"):
         enroll_stranger(gallery, audio, found, "Stranger 3", "Ana")
     with pytest.raises(AudioError, match="Stranger 2 never speaks alone"):
         enroll_stranger(gallery, audio, found, "Stranger 2", "Ana")
     assert not gallery.exists()
 
 
-def test_strangers_enrolled_one_by_one_keep_their_numbers(samevoice, carlo_enrolled, examples, talk, tmp_path):
+def test_strangers_enrolled_one_by_one_keep_their_numbers(
+    samevoice, carlo_enrolled, examples, talk, tmp_path
+):
     carlo_enrolled.copy(location := tmp_path / "voices.db")
     soundfile.write(path := tmp_path / "talk.wav", talk(*TURNS)[0], RATE)
     assert samevoice("timeline", location, path, "--enroll", "1=June", "--enroll", "3=Nobody").status == 1
@@ -39,5 +41,7 @@ def test_strangers_enrolled_one_by_one_keep_their_numbers(samevoice, carlo_enrol
     for enrolment in "Stranger 1=June", "Stranger 2=Ирина":
         printed = samevoice("timeline", location, path, "--enroll", enrolment)
         assert printed.status == 0 and enrolment.partition("=")[2] in printed.out
-    found = Gallery(location).identify_many([examples / "june/fr-test2.opus", examples / "ivrvoice/ru-test2.opus"])
+    found = Gallery(location).identify_many(
+        [examples / "june/fr-test2.opus", examples / "ivrvoice/ru-test2.opus"]
+    )
     assert [one.speaker for one in found] == ["June", "Ирина"]

@@ -52,14 +52,21 @@ so<00:00:03.600><c> then</c><00:00:04.300><c> yes</c><00:00:05.000><c> indeed</c
 @pytest.fixture
 def named(tmp_path):
     def name(content, timeline=TALK):
-        (path := tmp_path / "words.txt").write_bytes(content.encode() if isinstance(content, str) else content)
+        (path := tmp_path / "words.txt").write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
         return read_transcript(path).named(timeline)
 
     return name
 
 
 def test_srt_gains_names_and_nothing_else_changes(named):
-    changes = {"<i>Hola": "Ana: <i>Hola", "}1984": "}Bo: 1984", "Ready?": "Ana: Ready?", "Ready!": "Bo: Ready!"}
+    changes = {
+        "<i>Hola": "Ana: <i>Hola",
+        "}1984": "}Bo: 1984",
+        "Ready?": "Ana: Ready?",
+        "Ready!": "Bo: Ready!",
+    }
     expected = SRT
     for old, new in changes.items():
         expected = expected.replace(old, new)
@@ -74,7 +81,9 @@ def test_webvtt_gains_voice_spans_by_word(named):
 
 
 @pytest.mark.parametrize("text", [SRT, VTT])
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")]
+)
 def test_a_file_as_other_systems_save_it(named, text, encoding, newline):
     assert named((text + "\n\n").replace("\n", newline).encode(encoding)) == named(text)
 

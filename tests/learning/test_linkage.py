@@ -17,10 +17,15 @@ def above(vectors, limit):
 def test_it_cuts_scipys_tree(seed, monkeypatch):
     monkeypatch.setattr(ours, "_BLOCK", 1000)
     rng = np.random.default_rng(seed)
-    vectors = unit_length(rng.normal(size=(20, 8))[rng.integers(20, size=150)] + rng.normal(size=(150, 8)) / 2)
+    vectors = unit_length(
+        rng.normal(size=(20, 8))[rng.integers(20, size=150)] + rng.normal(size=(150, 8)) / 2
+    )
     limit = rng.uniform(0.2, 0.8)
     found = ours.average_linkage(vectors, above(vectors, limit))
-    assert adjusted_rand_score(fcluster(linkage(vectors, "average", "cosine"), 1 - limit, "distance"), found) == 1
+    assert (
+        adjusted_rand_score(fcluster(linkage(vectors, "average", "cosine"), 1 - limit, "distance"), found)
+        == 1
+    )
     assert list(dict.fromkeys(found)) == list(range(found.max() + 1))
 
 

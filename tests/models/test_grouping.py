@@ -28,7 +28,11 @@ def test_the_command_answers_for_each_file_in_order(samevoice, with_campplus, ex
     assert [line.get("group") for line in lines] == [1, None, 2, None, 1]
     assert "2 voices" in lines[3]["error"] and printed.status == 1
     table = samevoice("group", june[0], carlo, june[1]).out
-    assert [line.split() for line in table.splitlines()] == [["1", str(june[0])], ["1", str(june[1])], ["2", str(carlo)]]
+    assert [line.split() for line in table.splitlines()] == [
+        ["1", str(june[0])],
+        ["1", str(june[1])],
+        ["2", str(carlo)],
+    ]
 
 
 def test_limits_and_nothing_usable(with_campplus, monkeypatch):

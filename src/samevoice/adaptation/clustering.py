@@ -30,8 +30,12 @@ def with_speakers(model: Model, recordings: Sequence[Recording]) -> list[Recordi
     if len(usable) < 2:
         raise ModelError("the list has fewer than two recordings with speech")
     heard = [parts for _, parts in usable]
-    groups = groups_of(model, [whole for (whole,) in heard]) if can_group(model) else _uncalibrated(model, heard)
-    return [replace(one, speaker=f"voice {1 + group}") for (one, _), group in zip(usable, groups, strict=True)]
+    groups = (
+        groups_of(model, [whole for (whole,) in heard]) if can_group(model) else _uncalibrated(model, heard)
+    )
+    return [
+        replace(one, speaker=f"voice {1 + group}") for (one, _), group in zip(usable, groups, strict=True)
+    ]
 
 
 def _parts(model: Model, recording: Recording) -> list[Representation]:

@@ -22,6 +22,8 @@ def group(
     if not json:
         for one in sorted(found, key=lambda one: one.group):
             print_line(f"{one.group:<6} {one.path}")
-        notice(f"speakers found: {len({one.group for one in found})}, in {len(found)} of {len(recordings)} files")
+        notice(
+            f"speakers found: {len({one.group for one in found})}, in {len(found)} of {len(recordings)} files"
+        )
     if len(found) < len(recordings):
         raise Exit(1)

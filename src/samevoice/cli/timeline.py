@@ -36,7 +36,9 @@ TranscriptOption = Annotated[
 ]
 Enroll = Annotated[
     list[str] | None,
-    Option(metavar="LABEL=NAME", help="Enrol a stranger of this recording, as in 'Stranger 2=Ana'; repeatable."),
+    Option(
+        metavar="LABEL=NAME", help="Enrol a stranger of this recording, as in 'Stranger 2=Ana'; repeatable."
+    ),
 ]
 
 
@@ -85,7 +87,7 @@ def timeline(
         raise BadParameter("needs a gallery", param_hint="--enroll")
     if live and any([rttm, transcript, picture, speakers, enroll, by_channel, reading.start, reading.end]):
         raise BadParameter("goes only with --json, --false-accept and the options that describe the sound")
-    count, newcomers = _count(speakers), [_newcomer(text) for text in enroll or []]
+    newcomers = [_newcomer(text) for text in enroll or []]
     words = samevoice.read_transcript(transcript) if transcript else None
     if picture:
         if picture.suffix.lower() not in _PICTURES:
@@ -104,7 +106,7 @@ def timeline(
             return _follow(gallery, cast(BufferedReader, pipe), audio, false_accept, model, json)
         audio = replace(reading, channel=reading.channel or None).audio(file)
         found = samevoice.timeline(
-            gallery, audio, false_accept=false_accept, speakers=count, by_channel=by_channel, model=model
+            gallery, audio, false_accept=false_accept, speakers=speakers, by_channel=by_channel, model=model
         )
         if gallery is not None and newcomers:
             found = _enrolled(gallery, audio, found, newcomers, force)
@@ -119,15 +121,6 @@ def timeline(
     else:
         _print_turns(found)
     return draw(found, picture) if picture else None
-
-
-def _count(text: str | None) -> tuple[int | None, int | None] | None:
-    if text is None:
-        return None
-    if not (parts := re.fullmatch(r"(?=.*\d)(\d{,9})(-(\d{,9}))?", text.strip())):
-        raise BadParameter("give a number, or a range such as 2-4", param_hint="--speakers")
-    fewest, most = (int(one) if one else None for one in (parts[1], parts[3] if parts[2] else parts[1]))
-    return fewest, most
 
 
 def _newcomer(text: str) -> tuple[str, str]:

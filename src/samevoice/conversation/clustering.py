@@ -17,6 +17,9 @@ from samevoice.conversation.logistic import log_odds
 from samevoice.conversation.segmentation import Segmentation
 from samevoice.conversation.settings import Settings
 from samevoice.conversation.voices import Voice, VoiceStats, clean_runs, same_speaker_cues
+from samevoice.gallery import Lineup
+
+_CANDIDATES = 10
 
 
 class SpeakerCount(NamedTuple):
@@ -24,15 +27,41 @@ class SpeakerCount(NamedTuple):
     most: float = np.inf
 
 
-def draft_stats(drafts: Array, cells: Segmentation, track: Track, embedder: Embedder) -> list[VoiceStats]:
-    """A draft with no clean speech is heard as it is; the share of overlap then tells against it."""
+def draft_voices(
+    drafts: Array, cells: Segmentation, track: Track, embedder: Embedder, lineup: Lineup | None = None
+) -> list[Voice]:
+    """The encoder hears some of each draft again, alone, so that no other voice can colour it.
+
+    A draft with no clean speech is heard as it is, and its share of overlap then tells against it.
+    """
     seconds = embedder.settings.fresh_seconds
     runs = (
         clean_runs(own, cells, embedder, seconds) or cells.longest_runs(own, seconds) or [cells.speech]
         for own in drafts.T
     )
-    alone = parallel.run(embedder.alone, map(Speech.join, runs))
-    return [VoiceStats.of(own, cells, track, vector) for own, vector in zip(drafts.T, alone, strict=True)]
+    heard = list(parallel.run(embedder.model.represent, map(Speech.join, runs)))
+    voices = [
+        Voice(VoiceStats.of(own, cells, track, embedder.whitened(one)))
+        for own, one in zip(drafts.T, heard, strict=True)
+    ]
+    if lineup and lineup.speakers and lineup.model is embedder.model:
+        names, scores, _ = lineup.match(heard)
+        for voice, row in zip(voices, scores, strict=True):
+            voice.ratios = {names[column]: float(row[column]) for column in np.argsort(-row)[:_CANDIDATES]}
+    return voices
+
+
+def gallery_doubts(voices: Sequence[Voice], settings: Settings) -> Array:
+    """(voices, voices) log odds, of 0 or less: if one is surely Ana, is the other somebody else?
+
+    A shared room or line makes everybody in a recording sound alike, and the gallery does not share it.
+    """
+    doubts = np.zeros((len(voices), len(voices)))
+    for row, voice in zip(doubts, voices, strict=True):
+        name, ratio = max(voice.ratios.items(), key=lambda pair: pair[1], default=("", 0.0))
+        if (sure := ratio - settings.surely_member) > 0:
+            row[:] = np.clip([other.odds_of(name) for other in voices], -sure, 0)
+    return np.asarray(settings.gallery_weight * np.minimum(doubts, doubts.T))
 
 
 def touches_of(drafts: Array, cells: Segmentation) -> Array:
@@ -53,10 +82,13 @@ def merged(voices: Sequence[Voice], touches: Array, count: SpeakerCount, setting
     voices, touches = list(voices), np.pad(touches, (len(voices) - len(touches), 0))
     while len(voices) > count.fewest:
         odds = log_odds(same_speaker_cues([one.stats for one in voices], touches), settings.same_speaker)
+        odds += gallery_doubts(voices, settings)
         seconds = np.array([one.stats.seconds for one in voices])
         shorter, allowed = np.minimum.outer(seconds, seconds), ~np.tri(len(voices), dtype=bool)
         if len(voices) <= count.most:
-            allowed &= (odds > settings.merge_above) | (shorter < settings.least_seconds)
+            remarks = np.array([one.stats.is_remark(settings) and count == SpeakerCount() for one in voices])
+            needed = np.where(shorter < settings.least_seconds, -np.inf, settings.merge_above)
+            allowed &= odds > np.where(remarks[:, None] | remarks, settings.remark_above, needed)
         if not allowed.any():
             break
         # To reach a given number, an odd second must give way before two people who sound alike do.

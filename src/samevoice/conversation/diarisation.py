@@ -5,6 +5,7 @@
 From clustering on, they pass an activity matrix: (cells, voices), true where a voice speaks.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,11 +16,11 @@ from samevoice.arrays import Array
 from samevoice.audio import Audio, Source, Speech, as_audio, stream_speech
 from samevoice.audio.regions import regions_of
 from samevoice.conversation import channels
-from samevoice.conversation.clustering import SpeakerCount, draft_stats, merged, touches_of
+from samevoice.conversation.clustering import SpeakerCount, draft_voices, merged, touches_of
 from samevoice.conversation.drafts import drafts
 from samevoice.conversation.embedding import Embedder
 from samevoice.conversation.languages import frame_languages
-from samevoice.conversation.naming import Naming, stranger_labels
+from samevoice.conversation.naming import Naming, Remark, remarks_among, stranger_labels
 from samevoice.conversation.passages import passages
 from samevoice.conversation.resegmentation import main_speakers, with_second_speakers
 from samevoice.conversation.segmentation import segment
@@ -36,7 +37,7 @@ from samevoice.progress import track as progress
 
 MAX_SPEAKERS = 48
 
-Speakers = int | tuple[int | None, int | None] | None
+Speakers = int | str | tuple[int | None, int | None] | None
 
 
 class _Spoken(NamedTuple):
@@ -59,8 +60,8 @@ def timeline(
 ) -> Timeline:
     """Who spoke when, and in which language. With no gallery, everybody is a stranger to `model`.
 
-    `false_accept` is the share of strangers who may get a name. `speakers` is their number, or the fewest
-    and the most. `by_channel` follows each channel on its own, and `speakers` is then the number on each.
+    `false_accept` is the share of strangers who may get a name. `speakers` is their number, or a range
+    such as (2, 4) or "2-4". `by_channel` follows each channel on its own, with `speakers` on each.
     """
     audio, wanted, naming = as_audio(audio), speaker_count(speakers), Naming(gallery, model, false_accept)
     embedder = Embedder.of(naming.lineup.model)
@@ -83,9 +84,16 @@ def timeline(
 
 
 def speaker_count(speakers: Speakers) -> SpeakerCount:
+    if isinstance(speakers, str):
+        if not (parts := re.fullmatch(r"(?=.*\d)(\d{,9})(-(\d{,9}))?", speakers.strip())):
+            raise SamevoiceError(f"speakers: give a number, or a range such as 2-4, and not {speakers!r}")
+        first, last = parts[1], parts[3] if parts[2] else parts[1]
+        speakers = int(first) if first else None, int(last) if last else None
     fewest, most = speakers if isinstance(speakers, tuple | list) else (speakers, speakers)
     if not 1 <= (1 if fewest is None else fewest) <= (MAX_SPEAKERS if most is None else most) <= MAX_SPEAKERS:
-        raise SamevoiceError(f"the number of speakers must be from 1 to {MAX_SPEAKERS}, with the fewest first")
+        raise SamevoiceError(
+            f"the number of speakers must be from 1 to {MAX_SPEAKERS}, with the fewest first"
+        )
     return SpeakerCount(fewest or 1, most or np.inf)
 
 
@@ -93,11 +101,13 @@ def _diarised(
     stretches: Iterable[Speech], embedder: Embedder, wanted: SpeakerCount, naming: Naming
 ) -> Iterator[_Spoken]:
     """The voices have their names once this is exhausted."""
-    settings, voices = embedder.settings, list[Voice]()
+    settings, voices, remarks = embedder.settings, list[Voice](), list[Remark]()
 
     def close(leaving: Sequence[Voice]) -> None:
         naming.ask(leaving)
         naming.decide(leaving, settings, distinct=len(voices) <= wanted.fewest)
+        if wanted == SpeakerCount():
+            remarks.extend(remarks_among(leaving, voices, settings))
         for voice in leaving:
             voice.speech = []
 
@@ -109,11 +119,14 @@ def _diarised(
         cells = segment(passage)
         track = embedder.track(cells)
         draft = drafts(cells, track, settings, wanted.fewest)
-        new = [Voice(stats) for stats in draft_stats(draft, cells, track, embedder)]
+        new = draft_voices(draft, cells, track, embedder, naming.lineup)
         voices = merged(voices + new, touches_of(draft, cells), wanted, settings)
 
         main = main_speakers(cells, track, [voice.stats for voice in voices], settings)
-        present, main = [voices[index] for index in np.flatnonzero(main.any(axis=0))], main[:, main.any(axis=0)]
+        present, main = (
+            [voices[index] for index in np.flatnonzero(main.any(axis=0))],
+            main[:, main.any(axis=0)],
+        )
         activity = with_second_speakers(main, cells, track, settings)
 
         languages = frame_languages(main, cells, track, embedder)
@@ -123,6 +136,8 @@ def _diarised(
             yield from _parts(cells.speech, voice, leads, languages, second=False)
             yield from _parts(cells.speech, voice, speaks & ~leads, np.zeros_like(languages), second=True)
     close(voices)
+    for remark in remarks:
+        remark.settle(settings)
 
 
 def _parts(speech: Speech, voice: Voice, own: Array, languages: Array, *, second: bool) -> Iterator[_Spoken]:
@@ -137,7 +152,9 @@ def _parts(speech: Speech, voice: Voice, own: Array, languages: Array, *, second
 def _turns(spoken: Sequence[_Spoken], names: dict[Voice, str], pause: float) -> list[Turn]:
     """Join each speaker's runs across pauses, but not across what somebody else said in them."""
     turns: list[Turn] = []
-    latest: dict[tuple[str, int | None], tuple[int, bool]] = {}  # each speaker's turn, and if it is a second's
+    latest: dict[
+        tuple[str, int | None], tuple[int, bool]
+    ] = {}  # each speaker's turn, and if it is a second's
     reached: dict[int | None, float] = {}  # how far the speech of each channel has come
     for start, end, cluster, language, second, channel in spoken:
         voice = cluster.final()

@@ -21,7 +21,9 @@ def drafts(cells: Segmentation, track: Track, settings: Settings, fewest: int = 
     voices = [VoiceStats.of(own, cells, track) for own in members.T]
     least = min(settings.least_seconds, max(one.seconds for one in voices))
     members = main_speakers(cells, track, [one for one in voices if one.seconds >= least], settings)
-    return _joined(members[:, members.any(axis=0)], cells, track, settings, settings.draft_likeness[1], fewest)
+    return _joined(
+        members[:, members.any(axis=0)], cells, track, settings, settings.draft_likeness[1], fewest
+    )
 
 
 def segments(cells: Segmentation, vectors: Array, settings: Settings) -> list[Span]:

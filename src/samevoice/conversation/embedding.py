@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from samevoice import parallel
-from samevoice.arrays import Array, Arrays
+from samevoice.arrays import Array
 from samevoice.audio import Speech
 from samevoice.conversation.segmentation import Segmentation
 from samevoice.conversation.settings import Settings, settings_for
@@ -15,8 +15,7 @@ from samevoice.encoders.base import Encoding
 from samevoice.encoders.pretrained import ENCODERS, PRETRAINED
 from samevoice.files import PARAMETERS
 from samevoice.learning.viterbi import Span, best_spans
-from samevoice.learning.whitening import unit_length
-from samevoice.models.model import Model
+from samevoice.models.model import Model, Representation
 from samevoice.models.store import read_model
 from samevoice.systems.neural import NeuralSystem
 
@@ -69,13 +68,9 @@ class Embedder:
         assert embeddings is not None
         return self._whitened(embeddings)
 
-    def alone(self, speech: Speech) -> Array:
-        """The vectors of one voice's speech, from a pass in which no other voice can colour it."""
-        return self.both_vectors(self.system.represent(speech))
-
-    def both_vectors(self, recording: Arrays) -> Array:
-        """(2, dimensions) of unit length: whitened, and not."""
-        return np.stack([self.system.whitened([recording])[0], unit_length(self.system.embedding(recording))])
+    def whitened(self, recording: Representation) -> Array:
+        vector: Array = self.system.whitened([recording.arrays])[0]
+        return vector
 
     def _whitened(self, embeddings: Array) -> Array:
         return self.system.whitened([{"embedding": one} for one in embeddings])

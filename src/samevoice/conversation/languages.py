@@ -31,7 +31,9 @@ def _votes(speakers: Array, cells: Segmentation, track: Track, embedder: Embedde
     votes = np.zeros(len(cells), "U12")
     for span, encoding in track.chunks.items():
         speech, own = cells.cut(*span), speakers[slice(*span)]
-        arrays = embedder.system.packed(encoding.embedding, speech.seconds, speech.bandwidth, encoding.summary)
+        arrays = embedder.system.packed(
+            encoding.embedding, speech.seconds, speech.bandwidth, encoding.summary
+        )
         language = embedder.model.language(embedder.model.completed(arrays, speech))
         votes[slice(*span)][np.bincount(own)[own] >= _OWN_SHARE * len(own)] = language or ""
     return votes

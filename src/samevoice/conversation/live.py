@@ -1,12 +1,11 @@
 """Who is speaking now, in samples as they arrive.
 
 The speech since the last change of voice is held open. Every tick it is compared with the voices heard so
-far and with the gallery. Once it ends or grows long, it is clustered as a passage's drafts are. A voice is
-named from all that it has said, so a stranger who talks on does not get a new chance with every turn.
+far and with the gallery. Once it ends or grows long, it joins a voice or starts one.
 """
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -18,14 +17,13 @@ from samevoice.audio import FRAME, RATE, Audio, Speech, SpeechDetector
 from samevoice.audio.chunks import as_float
 from samevoice.audio.source import Samples, check_layout
 from samevoice.audio.speech import FRAME_MARKS, FRAMES_PER_SECOND, to_pcm
-from samevoice.conversation.clustering import SpeakerCount, merged
 from samevoice.conversation.drafts import segments
 from samevoice.conversation.embedding import Embedder, Track, reliability_of
-from samevoice.conversation.logistic import log_odds
-from samevoice.conversation.naming import Naming, stranger_labels
+from samevoice.conversation.live_clustering import LiveClustering
+from samevoice.conversation.naming import Naming
 from samevoice.conversation.segmentation import Segmentation, segment
 from samevoice.conversation.settings import CELL, CELLS_PER_SECOND
-from samevoice.conversation.voices import Voice, VoiceStats, clean_runs, same_speaker_cues
+from samevoice.conversation.voices import Voice, VoiceStats, clean_runs
 from samevoice.errors import AudioError
 from samevoice.gallery import Gallery
 from samevoice.models.decision import FALSE_ACCEPT
@@ -39,8 +37,6 @@ _PASS_CELLS = 21  # the least that CAM++ hears in int8
 _MOST_OPEN_CELLS = 36
 _LEAST_SECONDS = 0.6  # of a new voice, before anything is said of it
 _SETTLED_SECONDS = 2.0  # after which open speech is not judged again, and an unknown voice is a stranger
-_ASK_AGAIN, _LAST_ASKED_SECONDS = 1.4, 30  # a voice is asked about whenever it has grown this much, until then
-_MOST_VOICES, _NAMING_SECONDS = 24, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,21 +67,18 @@ class LiveTimeline:
     ) -> None:
         self.rate = rate
         self.now = LiveEvent(0, 0, False, None)  # the latest event
-        self._naming = Naming(gallery, model, false_accept)
-        self._embedder = Embedder.of(self._naming.lineup.model)
-        self._settings = replace(self._embedder.settings, naming_seconds=_NAMING_SECONDS)
+        naming = Naming(gallery, model, false_accept)
+        self._embedder = Embedder.of(naming.lineup.model)
+        self._settings = self._embedder.settings
+        self._voices = LiveClustering(naming, self._settings)
         self._unheard = np.zeros(0, np.float32)
         self._context = np.zeros(0, np.float32)
         self._cells = 0  # that have been heard
         self._speech_end = 0  # the cell after the latest speech
-        # The latest speech, with a row for each of its cells. The last `_open` of them belong to no voice yet.
+        # The latest speech, with a row for each cell. The last `_open` of them belong to no voice yet.
         self._samples, self._active = np.zeros((0, _CELL_SAMPLES), np.float32), np.zeros((0, CELL), bool)
         self._numbers, self._vectors = np.zeros(0, int), np.zeros((0, self._embedder.system.dimensions), "f4")
         self._open, self._settled = 0, False
-        self._voices: list[Voice] = []
-        self._asked: dict[Voice, float] = {}  # how long each was when the gallery was last asked
-        self._labels: dict[Voice, str] = {}
-        self._unused_labels = stranger_labels(self._naming.lineup.speakers)
 
     @property
     def rate(self) -> int:
@@ -106,11 +99,15 @@ class LiveTimeline:
         mono = as_float(array).mean(axis=1) if array.ndim == 2 else as_float(array)
         if not np.abs(mono).max(initial=0) < 1e12:
             raise AudioError(_NAME, "holds NaN or infinite samples")
-        held = np.concatenate([self._unheard, self._resampler.resample_chunk(mono) if self._resampler else mono])
+        held = np.concatenate(
+            [self._unheard, self._resampler.resample_chunk(mono) if self._resampler else mono]
+        )
         whole = len(held) - len(held) % (_TICK * _CELL_SAMPLES)
         self._unheard = held[whole:].copy()
         # Each stream keeps to one core: many run at once, and a tick is too short to share out.
-        return parallel.as_task(self._events, held[:whole].reshape(-1, _TICK * _CELL_SAMPLES)) if whole else []
+        return (
+            parallel.as_task(self._events, held[:whole].reshape(-1, _TICK * _CELL_SAMPLES)) if whole else []
+        )
 
     def finish(self) -> list[LiveEvent]:
         """The stream has ended, and so has any speech."""
@@ -123,7 +120,10 @@ class LiveTimeline:
         if new := self._detect(samples):
             cells = self._embed(new)
             yield from self._follow(cells)
-        elif self.now.speaking and self._cells - self._speech_end > self._settings.pause_seconds * CELLS_PER_SECOND:
+        elif (
+            self.now.speaking
+            and self._cells - self._speech_end > self._settings.pause_seconds * CELLS_PER_SECOND
+        ):
             if self._open:
                 self._close(segment(self._speech()), self._open)
             yield from self._become(self._speech_end, False)
@@ -132,7 +132,7 @@ class LiveTimeline:
         """Add the new cells that hold speech or end it, and count them."""
         self._context = np.concatenate([self._context, samples])[-_CONTEXT * _CELL_SAMPLES :]
         self._cells += _TICK
-        # A detector that followed the stream would be a second behind, so it is told that the stream ends here.
+        # Following the stream puts a detector a second behind, so this one is told that it ends here.
         active = SpeechDetector().feed(self._context, last=True).speech.reshape(-1, CELL)
         numbers = np.arange(self._cells - len(active), self._cells)
         spoken = active.any(axis=1)
@@ -154,12 +154,18 @@ class LiveTimeline:
         marks = np.zeros(self._active.size, FRAME_MARKS)
         marks["time"] = (self._numbers[:, None] * CELL + np.arange(CELL)).ravel() / FRAMES_PER_SECOND
         samples = self._samples.ravel()
-        return Speech(to_pcm(samples - samples.mean()), self._active.ravel(), len(samples) / RATE, _NAME, marks)
+        return Speech(
+            to_pcm(samples - samples.mean()), self._active.ravel(), len(samples) / RATE, _NAME, marks
+        )
 
     def _embed(self, new: int) -> Segmentation:
         """Forget all but the open speech and some context, and give the newest cells their vectors."""
         rows = slice(-max(self._open, _PASS_CELLS), None)
-        self._samples, self._active, self._numbers = self._samples[rows], self._active[rows], self._numbers[rows]
+        self._samples, self._active, self._numbers = (
+            self._samples[rows],
+            self._active[rows],
+            self._numbers[rows],
+        )
         cells = segment(self._speech())
         latest = self._embedder.vectors(cells, (max(0, len(cells) - _PASS_CELLS), len(cells)))
         # The last windows of the tick before were cut short.
@@ -171,8 +177,8 @@ class LiveTimeline:
     def _follow(self, cells: Segmentation) -> Iterator[LiveEvent]:
         """Close the open speech up to its last change of voice, and judge the rest."""
         opening = len(cells) - self._open
-        spans = segments(segment(cells.cut(opening, len(cells))), self._vectors[opening:], self._settings)
-        seconds = [cells.spoken[opening + first : opening + last].sum() / CELLS_PER_SECOND for first, last in spans]
+        spans = segments(cells.since(opening), self._vectors[opening:], self._settings)
+        seconds = [cells.spoken[opening:][first:last].sum() / CELLS_PER_SECOND for first, last in spans]
         while len(spans) > 1 and (sum(seconds[1:]) >= _LEAST_SECONDS or self._open > _MOST_OPEN_CELLS):
             (first, last), _ = spans.pop(0), seconds.pop(0)
             self._close(cells, last - first)
@@ -184,7 +190,7 @@ class LiveTimeline:
                 yield from self._become(start, True)
         elif not self._settled:
             self._settled = sum(seconds) >= _SETTLED_SECONDS
-            voice = self._likeliest(cells)
+            voice = self._voices.likeliest(*self._heard(cells, self._open))
             if voice is None and self._settled:
                 voice = self._close(cells, self._open)
             # Doubt about a few words is no news, while the voice before them may be talking on.
@@ -192,60 +198,27 @@ class LiveTimeline:
                 yield from self._become(start, True, voice)
 
     def _heard(self, cells: Segmentation, count: int) -> tuple[Voice, Representation]:
-        """The first `count` open cells as a voice of their own."""
+        """The first `count` open cells as a voice of their own, and as the gallery's model hears them."""
         first = len(cells) - self._open
         own = np.isin(np.arange(len(cells)), range(first, first + count))
-        speech = cells.cut(first, first + count)
+        speech, model = cells.cut(first, first + count), self._voices.model
         heard = self._embedder.model.represent(speech)
         track = Track(self._vectors, np.zeros(len(cells)), reliability_of(cells, self._vectors), {})
-        voice = Voice(VoiceStats.of(own, cells, track, self._embedder.system.whitened([heard.arrays])[0]))
-        voice.keep(clean_runs(own, cells, self._embedder, _NAMING_SECONDS), _NAMING_SECONDS)
-        model = self._naming.lineup.model
+        stats = VoiceStats.of(own, cells, track, self._embedder.whitened(heard))
+        voice = Voice(stats, clean_runs(own, cells, self._embedder, self._settings.naming_seconds))
         return voice, heard if model is self._embedder.model else model.represent(speech)
 
-    def _likeliest(self, cells: Segmentation) -> Voice | None:
-        """Whose the open speech is: a voice heard before, a member who is new, or nobody known."""
-        voice, heard = self._heard(cells, self._open)
-        cues = same_speaker_cues([one.stats for one in (voice, *self._voices)])
-        odds = log_odds(cues, self._settings.same_speaker)[0, 1:] - self._settings.merge_above
-        known = self._voices[int(odds.argmax())] if odds.max(initial=0) > 0 else None
-        names, (scores,), _ = self._naming.lineup.match([heard])
-        if not names:
-            return known
-        voice.name, voice.llr = names[scores.argmax()], round(float(scores.max()), 4)
-        if known and known.name == voice.name:
-            return known
-        # Being like another voice of this stream counts against a name, the more so the better that is known.
-        against = odds.max() * min(1, known.stats.seconds / _NAMING_SECONDS * 2) if known else 0
-        return voice if voice.llr - against > self._naming.threshold else known
-
     def _close(self, cells: Segmentation, count: int) -> Voice | None:
-        """Give the first `count` open cells to a voice."""
-        enough = cells.clean[len(cells) - self._open :][:count].sum() / CELLS_PER_SECOND >= _LEAST_SECONDS
-        new = self._heard(cells, count)[0] if enough else None
+        """Give the first `count` open cells to a voice, if they are enough to tell."""
+        enough = cells.spoken[len(cells) - self._open :][:count].sum() / CELLS_PER_SECOND >= _LEAST_SECONDS
+        voice = self._voices.add(*self._heard(cells, count)) if enough else None
         self._open, self._settled = self._open - count, False
-        if new is None:
-            return None
-        if len(self._voices) >= _MOST_VOICES:
-            self._voices.remove(min(self._voices, key=lambda voice: voice.stats.seconds))
-        self._voices = merged([*self._voices, new], np.zeros((1, 1)), SpeakerCount(), self._settings)
-        self._labels = {one: self._labels[one] for one in self._voices if one in self._labels}
-        self._asked = {one: self._asked.get(one, 0) for one in self._voices}
-        grown = {
-            voice: voice.stats.seconds
-            for voice, asked in self._asked.items()
-            if asked < min(voice.stats.seconds / _ASK_AGAIN, _LAST_ASKED_SECONDS)
-        }
-        self._asked |= grown
-        self._naming.ask(list(grown))
-        self._naming.decide(self._voices, self._settings)
-        return new.final()
+        return voice
 
     def _become(self, start: int, speaking: bool, voice: Voice | None = None) -> Iterator[LiveEvent]:
-        speaker, enrolled = voice and voice.name, bool(voice and voice.name)
-        if voice and not enrolled:
-            speaker = self._labels[voice] = self._labels.get(voice) or next(self._unused_labels)
+        speaker = self._voices.label(voice) if voice else None
+        llr = voice.llr if voice and voice.name else None
         if (speaking, speaker) != (self.now.speaking, self.now.speaker):
             times = self._cells / CELLS_PER_SECOND, start / CELLS_PER_SECOND
-            self.now = LiveEvent(*times, speaking, speaker, enrolled, voice.llr if voice and enrolled else None)
+            self.now = LiveEvent(*times, speaking, speaker, llr is not None, llr)
             yield self.now

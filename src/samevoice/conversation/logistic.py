@@ -10,4 +10,5 @@ Cues = dict[str, Array | float]  # they broadcast to one shape
 
 
 def log_odds(cues: Cues, weights: Mapping[str, float]) -> Array:
-    return np.asarray(sum((weights[name] * cue for name, cue in cues.items()), weights["bias"]))
+    known = cues | {"bias": 1.0}
+    return np.asarray(sum(weight * known[name] for name, weight in weights.items()))

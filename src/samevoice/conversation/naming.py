@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
+from typing import NamedTuple
+
+import numpy as np
 
 from samevoice import parallel
 from samevoice.audio import Speech
@@ -47,6 +50,31 @@ class Naming:
             evidence = voice.llr + (0 if owner == row else min(one_person[row, owner], 0))
             named = accepted(evidence, self.threshold) and (owner == row or not distinct)
             voice.name = voice.likeliest if named else None
+
+
+class Remark(NamedTuple):
+    """A few words that are probably a longer voice's, but not so surely that they may take a name from it."""
+
+    words: Voice
+    voice: Voice
+    odds: float
+
+    def settle(self, settings: Settings) -> None:
+        """Once the names are known: the gallery has to make up what the odds lack."""
+        name = self.voice.final().name
+        evidence = self.words.llr if self.words.likeliest == name else -np.inf
+        if self.words.name is None and (name is None or self.odds + evidence > settings.remark_above):
+            self.words.merged_into = self.voice
+
+
+def remarks_among(leaving: Sequence[Voice], voices: Sequence[Voice], settings: Settings) -> Iterator[Remark]:
+    longer = [voice for voice in voices if not voice.stats.is_remark(settings)]
+    for words in leaving:
+        if longer and words.stats.is_remark(settings):
+            cues = same_speaker_cues([voice.stats for voice in (words, *longer)])
+            odds = log_odds(cues, settings.same_speaker)[0, 1:]
+            if odds.max() > settings.merge_above or words.stats.seconds < settings.least_seconds:
+                yield Remark(words, longer[int(odds.argmax())], float(odds.max()))
 
 
 def stranger_labels(taken: Iterable[str | None]) -> Iterator[str]:

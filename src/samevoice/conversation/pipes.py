@@ -48,8 +48,12 @@ def _arriving(pipe: BufferedReader, audio: Audio) -> Iterator[Chunk]:
             for frame in container.decode(audio=track - 1):
                 for samples, own_rate in chunks_of(replace(audio, max_seconds=math.inf), [frame]):
                     if (audio.channel or 1) > samples.shape[1]:
-                        raise AudioError(audio.name, f"has no channel {audio.channel}: it has {samples.shape[1]}")
+                        raise AudioError(
+                            audio.name, f"has no channel {audio.channel}: it has {samples.shape[1]}"
+                        )
                     yield samples[:, audio.channel - 1] if audio.channel else samples, own_rate
     except av.FFmpegError as error:
         advice = "send WAV or Ogg, or state the coding and rate of raw samples"
-        raise AudioError(audio.name, f"cannot be decoded as it arrives ({error.strerror}); {advice}") from None
+        raise AudioError(
+            audio.name, f"cannot be decoded as it arrives ({error.strerror}); {advice}"
+        ) from None

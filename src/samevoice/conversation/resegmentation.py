@@ -16,7 +16,9 @@ from samevoice.learning.whitening import unit_length
 _REACH = 5  # cells on each side, for cues that are steadier over a second
 
 
-def main_speakers(cells: Segmentation, track: Track, voices: Sequence[VoiceStats], settings: Settings) -> Array:
+def main_speakers(
+    cells: Segmentation, track: Track, voices: Sequence[VoiceStats], settings: Settings
+) -> Array:
     """(cells, voices) activity with one voice in each cell, along the best path through the cosines."""
     scores = track.vectors @ unit_length(np.array([one.pooled for one in voices])).T
     path = best_labels(scores * cells.spoken[:, None], settings.switch_cost * (1 - 0.8 * cells.breaks))
@@ -31,7 +33,7 @@ def with_second_speakers(main: Array, cells: Segmentation, track: Track, setting
 
 
 def second_speaker_cues(main: Array, cells: Segmentation, track: Track) -> Cues:
-    """(cells, voices) signs that a voice speaks beside the main one. Each voice must be the main one somewhere."""
+    """(cells, voices) signs that a voice speaks beside the main one. Each must be the main one somewhere."""
     own, others = (side * cells.clean[:, None] + 1e-6 for side in (main, ~main))
 
     def means(weights: Array, values: Array) -> Array:

@@ -53,6 +53,10 @@ class Segmentation:
     def cut(self, first: int, last: int) -> Speech:
         return self.speech.cut(first / CELLS_PER_SECOND, last / CELLS_PER_SECOND)
 
+    def since(self, first: int) -> "Segmentation":
+        rows = self.spoken, self.overlap_odds, self.levels, self.pauses, self.breaks
+        return Segmentation(self.cut(first, len(self)), *(values[first:] for values in rows))
+
     def longest_runs(self, cells: Array, seconds: float) -> list[Speech]:
         """Copies of up to `seconds` from a mask over the cells."""
         chosen, left = [], round(seconds * CELLS_PER_SECOND)

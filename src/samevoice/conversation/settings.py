@@ -1,7 +1,7 @@
 """The settings of every stage. They were chosen on the tuning set of benchmarks/conversations.py.
 
-None depends on a model's calibration. The weights of the logistic models belong to an encoder and its
-whitening, and recipes/diarisation.py fits them.
+Only those that weigh the gallery's ratios depend on a calibration. The weights of the logistic models
+belong to an encoder and its whitening, and recipes/diarisation.py fits them.
 """
 
 import json
@@ -33,6 +33,10 @@ class Settings:
     fresh_seconds: float = 8  # of each draft, that the encoder hears again alone
     same_speaker: Weights = field(default_factory=dict)
     merge_above: float = -0.4  # log odds
+    surely_member: float = 4  # the log-likelihood ratio from which the gallery may keep two voices apart
+    gallery_weight: float = 0.5  # it hears much the same as the clustering does
+    remark_seconds: float = 1.5  # less than this, in phrases of its own, may be a stranger's only words
+    remark_above: float = 3  # the log odds from which a remark joins a voice, and may take its name
     least_seconds: float = 0.5  # of clean speech, to be a voice
     most_voices: int = 48  # followed at once; those who have said least make room
     # Resegmentation

@@ -30,7 +30,7 @@ def enroll_stranger(
     language: str | None = None,
     force: bool = False,
 ) -> Enrolment:
-    """Enrol the stranger whom `timeline`, made from `audio`, calls `label`. `name` may be new or a member's."""
+    """Enrol the stranger whom `timeline`, made from `audio`, calls `label`. `name` need not be new."""
     audio = as_audio(audio)
     speech = replace(clean_speech(audio, timeline, label), name=f"{label} in {audio.name}")
     note = f"{label} in {_file_name(audio.name)}"
@@ -49,7 +49,9 @@ def check_stranger(timeline: Timeline, label: str) -> list[Turn]:
     if own := [turn for turn in timeline.turns if turn.speaker == label and not turn.enrolled]:
         return own
     strangers = ", ".join(dict.fromkeys(turn.speaker for turn in timeline.turns if not turn.enrolled))
-    raise AudioError(timeline.path, f"has no stranger called {label!r}; its strangers are: {strangers or 'none'}")
+    raise AudioError(
+        timeline.path, f"has no stranger called {label!r}; its strangers are: {strangers or 'none'}"
+    )
 
 
 def clean_speech(audio: Audio, timeline: Timeline, label: str) -> Speech:

@@ -83,7 +83,7 @@ class _Speakers:
         self._reaches = list(accumulate((turn.end for turn in self._turns), max))
 
     def during(self, start: float, end: float) -> str | None:
-        """Who says most between two times. Of two who speak throughout, it is the one with the longer turn."""
+        """Who says most between two times. Of two who speak throughout, the longer turn wins."""
         first = bisect_left(self._reaches, start - _NEAR_SECONDS)
         nearby = self._turns[first : bisect_left(self._starts, end + _NEAR_SECONDS)]
         shared = {turn: round(min(end, turn.end) - max(start, turn.start), 2) for turn in nearby}
@@ -91,7 +91,9 @@ class _Speakers:
         for turn in nearby:
             seconds[turn.speaker] += max(shared[turn], 0)
         near = (turn for turn in nearby if shared[turn] >= -_NEAR_SECONDS)
-        best = max(near, key=lambda one: (seconds[one.speaker], shared[one], one.end - one.start), default=None)
+        best = max(
+            near, key=lambda one: (seconds[one.speaker], shared[one], one.end - one.start), default=None
+        )
         return best.speaker if best else None
 
 

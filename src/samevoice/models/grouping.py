@@ -61,7 +61,8 @@ def groups_of(model: Model, recordings: Sequence[Representation]) -> Array:
 
     def agree(*groups: list[int]) -> bool:
         smaller, larger = (
-            [recordings[row] for row in rows[:: -(-len(rows) // _WITNESSES)]] for rows in sorted(groups, key=len)
+            [recordings[row] for row in rows[:: -(-len(rows) // _WITNESSES)]]
+            for rows in sorted(groups, key=len)
         )
         voiceprint = model.voiceprint([(one, None) for one in larger])
         return bool(model.score(smaller, model.batch([voiceprint]), normalise=False).mean() > needed)
