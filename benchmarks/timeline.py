@@ -119,8 +119,10 @@ def galleries(folder, references, model) -> Iterator[tuple[str, Members]]:
 
     if (folder / "enrol.csv").exists():
         everybody = [(one.speaker, voiceprint(one.path)) for one in read_manifest(folder / "enrol.csv")]
-        for half in range(2):
-            yield from ((name, Members(model, dict(everybody[half::2]))) for name in references)
+        for half in range(2):  # the polyglots of the tuning set are enrolled under other names
+            yield from (
+                (name, Members(model, dict(everybody[half::2]))) for name in references if "poly" not in name
+            )
         return
     said = defaultdict(dict)
     for name, reference in references.items():

@@ -39,18 +39,24 @@ def segments(cells: Segmentation, vectors: Array, settings: Settings) -> list[Sp
     return best_spans(len(cells), *settings.segment_cells, worth)
 
 
+def corrected_cosines(products: Array, seconds: Array, reliability: float, settings: Settings) -> Array:
+    """From the dot products of sums of vectors: their cosines, corrected for the noise in a short one."""
+    noise = settings.noise_seconds * (1 - reliability) / reliability
+    scales = np.sqrt((1 + noise / (seconds + 1e-3)) / (products.diagonal() + 1e-9))
+    return np.asarray(products * scales * scales[:, None])
+
+
 def _joined(
     members: Array, cells: Segmentation, track: Track, settings: Settings, likeness: float, fewest: int
 ) -> Array:
-    """Centroid linkage on cosines that are corrected for the noise in a short mean (Spearman, 1904)."""
+    """Centroid linkage."""
     weights = members.T * cells.clean / np.float32(CELLS_PER_SECOND)
-    sums, seconds = weights @ track.vectors, weights.sum(axis=1) + 1e-3
+    sums, seconds = weights @ track.vectors, weights.sum(axis=1)
     products, members = (sums @ sums.T).astype(float), members.copy()
-    noise = settings.noise_seconds * (1 - track.reliability) / track.reliability
     alive = np.ones(len(seconds), bool)
     while alive.sum() > 1:
-        scales = alive * np.sqrt((1 + noise / seconds) / (products.diagonal() + 1e-9))
-        cosines = np.triu(products * scales * scales[:, None], 1)
+        cosines = corrected_cosines(products, seconds, track.reliability, settings)
+        cosines = np.triu(cosines * np.outer(alive, alive), 1)
         if (alive & (seconds >= settings.least_seconds)).sum() <= fewest > 1:
             cosines[np.minimum.outer(seconds, seconds) >= settings.least_seconds] = 0
         kept, gone = divmod(int(cosines.argmax()), len(cosines))

@@ -17,7 +17,7 @@ from samevoice.audio import FRAME, RATE, Audio, Speech, SpeechDetector
 from samevoice.audio.chunks import as_float
 from samevoice.audio.source import Samples, check_layout
 from samevoice.audio.speech import FRAME_MARKS, FRAMES_PER_SECOND, to_pcm
-from samevoice.conversation.drafts import segments
+from samevoice.conversation.drafts import corrected_cosines, segments
 from samevoice.conversation.embedding import Embedder, Track, reliability_of
 from samevoice.conversation.live_clustering import LiveClustering
 from samevoice.conversation.naming import Naming
@@ -36,6 +36,7 @@ _TICK, _LAG, _CONTEXT = 4, 1, 32  # cells: between decisions, left undecided, an
 _PASS_CELLS = 21  # the least that CAM++ hears in int8
 _MOST_OPEN_CELLS = 36
 _LEAST_SECONDS = 0.6  # of a new voice, before anything is said of it
+_SAME_VOICE = 0.87  # the corrected cosine, between the two sides of a cut, from which it is none
 _SETTLED_SECONDS = 2.0  # after which open speech is not judged again, and an unknown voice is a stranger
 
 
@@ -176,26 +177,36 @@ class LiveTimeline:
 
     def _follow(self, cells: Segmentation) -> Iterator[LiveEvent]:
         """Close the open speech up to its last change of voice, and judge the rest."""
-        opening = len(cells) - self._open
-        spans = segments(cells.since(opening), self._vectors[opening:], self._settings)
-        seconds = [cells.spoken[opening:][first:last].sum() / CELLS_PER_SECOND for first, last in spans]
-        while len(spans) > 1 and (sum(seconds[1:]) >= _LEAST_SECONDS or self._open > _MOST_OPEN_CELLS):
-            (first, last), _ = spans.pop(0), seconds.pop(0)
-            self._close(cells, last - first)
+        if before := self._before_change(cells):
+            self._close(cells, before)
+        seconds = cells.spoken[-self._open :].sum() / CELLS_PER_SECOND
         start = int(self._numbers[-self._open])
         if self._open > _MOST_OPEN_CELLS:
             yield from self._become(start, True, self._close(cells, self._open))
-        elif sum(seconds) < _LEAST_SECONDS:
+        elif seconds < _LEAST_SECONDS:
             if not self.now.speaking:
                 yield from self._become(start, True)
         elif not self._settled:
-            self._settled = sum(seconds) >= _SETTLED_SECONDS
+            self._settled = seconds >= _SETTLED_SECONDS
             voice = self._voices.likeliest(*self._heard(cells, self._open))
             if voice is None and self._settled:
                 voice = self._close(cells, self._open)
             # Doubt about a few words is no news, while the voice before them may be talking on.
-            if voice or not self.now.speaker or sum(seconds) > 2 * _LEAST_SECONDS:
+            if voice or not self.now.speaker or seconds > 2 * _LEAST_SECONDS:
                 yield from self._become(start, True, voice)
+
+    def _before_change(self, cells: Segmentation) -> int:
+        """How many of the open cells come before another voice takes over, or 0."""
+        reliability, cells = reliability_of(cells, self._vectors), cells.since(len(cells) - self._open)
+        vectors, likeness = self._vectors[-self._open :], {0: _SAME_VOICE}
+        for cut, _ in segments(cells, vectors, self._settings)[1:]:
+            if cells.spoken[cut:].sum() / CELLS_PER_SECOND >= _LEAST_SECONDS:
+                sides = (np.arange(len(cells)) < cut) == np.array([[True], [False]])
+                weights = sides * cells.clean / CELLS_PER_SECOND
+                sums = weights @ vectors
+                cosines = corrected_cosines(sums @ sums.T, weights.sum(axis=1), reliability, self._settings)
+                likeness[cut] = cosines[0, 1]
+        return min(likeness, key=likeness.__getitem__)
 
     def _heard(self, cells: Segmentation, count: int) -> tuple[Voice, Representation]:
         """The first `count` open cells as a voice of their own, and as the gallery's model hears them."""

@@ -18,9 +18,10 @@ from samevoice.models.model import Representation
 
 _MOST_VOICES, _NAMING_SECONDS = 24, 12
 _ASK_AGAIN, _LAST_ASKED_SECONDS = 1.4, 30  # whenever a voice has grown this many times, until it is this long
-_KNOWN_SECONDS = 4  # from which a voice is compared with the others, and speaks against a turn's own name
-_MOST_EVIDENCE = 6  # of the gallery, for or against a named voice
-_GLIMPSE = 1.5  # the extra evidence for a name from one turn alone, which is asked about at every tick
+_NEW_VOICE_SECONDS = 1.5
+_KNOWN_SECONDS = 3  # from which a voice is compared with the others, and speaks against a turn's own name
+_LEAST_RATIO, _MOST_EVIDENCE = 1, 6
+_GLIMPSE = 0.5  # the extra evidence for a name from one turn alone, which is asked about at every tick
 
 
 class LiveClustering:
@@ -43,31 +44,38 @@ class LiveClustering:
         voices, (names, (scores,), _) = list(self._voices), self._naming.lineup.match([heard])
         cues = same_speaker_cues([one.stats for one in (turn, *voices)])
         odds = log_odds(cues, self._settings.same_turn)[0, 1:]
-        for row, voice in enumerate(voices):
-            if voice.name:
-                evidence = scores[bisect_left(names, voice.name)] - self._naming.threshold / 2
-                odds[row] += self._settings.gallery_weight * np.clip(
-                    evidence, -_MOST_EVIDENCE, _MOST_EVIDENCE
-                )
+        odds += [self._evidence(scores[bisect_left(names, one.name)]) if one.name else 0 for one in voices]
         known = voices[int(odds.argmax())] if odds.max(initial=0) > 0 else None
-        if not names or (known and known.name == names[scores.argmax()]):
+        if not names:
             return known
-        against = odds.max() * min(1, known.stats.seconds / _KNOWN_SECONDS) if known else 0
-        if scores.max() - against <= self._naming.threshold + _GLIMPSE:
+        turn.likeliest, turn.llr = names[scores.argmax()], round(float(scores.max()), 4)
+        # Sounding like a voice that is not that member's counts against the name.
+        rival = known if known and known.likeliest != turn.likeliest else None
+        against = odds.max() * min(1, rival.stats.seconds / _KNOWN_SECONDS) if rival else 0
+        if turn.llr - against <= self._naming.threshold + _GLIMPSE:
             return known
-        turn.name, turn.llr = names[scores.argmax()], round(float(scores.max()), 4)
-        return turn
+        if member := next((voice for voice in voices if voice.name == turn.likeliest), None):
+            return member
+        voice = known if known and not rival else turn
+        if voice.stats.seconds < _NAMING_SECONDS:  # after that, one lucky turn cannot name a stranger
+            voice.name, voice.llr = turn.likeliest, turn.llr
+        return voice
 
-    def add(self, turn: Voice, heard: Representation) -> Voice:
-        """The voice that a finished turn has joined, or started."""
-        voice = self.likeliest(turn, heard) or turn
-        if voice is turn:
-            voice = next((one for one in self._voices if turn.name and one.name == turn.name), turn)
+    def _evidence(self, ratio: float) -> float:
+        """What the gallery adds to the odds that a turn is a named voice's. It stops drift."""
+        beyond = min(ratio - self._naming.threshold / 2, _MOST_EVIDENCE)
+        return self._settings.gallery_weight * beyond if ratio >= _LEAST_RATIO else -np.inf
+
+    def add(self, turn: Voice, heard: Representation) -> Voice | None:
+        """The voice that a finished turn has joined or started. A few unknown words start none."""
+        voice = self.likeliest(turn, heard) or (turn if turn.stats.spoken >= _NEW_VOICE_SECONDS else None)
+        if voice is None:
+            return None
         if voice is not turn:
             voice.absorb(turn, _NAMING_SECONDS)
         elif len(self._voices) >= _MOST_VOICES:
             del self._voices[min(self._voices, key=lambda one: one.stats.seconds)]
-        self._voices.setdefault(voice, 0)
+        self._voices.setdefault(voice, voice.stats.seconds)
 
         known = [one for one in self._voices if one.stats.seconds >= _KNOWN_SECONDS]
         merged(known, np.zeros((0, 0)), SpeakerCount(), self._settings)
@@ -77,5 +85,5 @@ class LiveClustering:
         if self._voices[voice] < min(voice.stats.seconds / _ASK_AGAIN, _LAST_ASKED_SECONDS):
             self._voices[voice] = voice.stats.seconds
             self._naming.ask([voice])
-        self._naming.decide(list(self._voices), self._settings)
+            self._naming.decide(list(self._voices), self._settings)
         return voice
