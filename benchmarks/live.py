@@ -2,12 +2,14 @@
 
     python -m benchmarks.live FOLDER [--model MODEL]
     python -m benchmarks.live FOLDER --streams 20     # at once, as fast as the cores allow
+    python -m benchmarks.live FOLDER --stranger allison DEBIAN/asterisk-core-sounds-e[ns]-g722
 
 A turn counts if its speaker is heard alone for 2 s from its start. Each person is enrolled in one gallery
 and a stranger to another.
 """
 
 import argparse
+import resource
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +23,7 @@ from pyannote.database.util import load_rttm
 from benchmarks.timeline import alone, galleries
 from benchmarks.timing import print_table
 from samevoice import load_model, parallel
-from samevoice.audio import RATE
+from samevoice.audio import RATE, decode, expand
 from samevoice.conversation.live import LiveTimeline
 
 WITHIN = 2.0
@@ -89,15 +91,33 @@ def at_once(folder, references, model, streams):
     print_table(["streams", "cores", "seconds each", "wall seconds", "processor seconds"], [np.round(row, 1)])
 
 
+def long_talk(folder, references, model, speaker, *sources):
+    """One speaker's recordings end to end, against a gallery of others."""
+    members = next(one for _, one in galleries(folder, references, model) if speaker not in one.voiceprints)
+    live, heard, named, labels, peaks = LiveTimeline(members), 0.0, 0.0, set(), []
+    for audio in expand(sources):
+        for samples in decode(audio):
+            for chunk in np.array_split(samples, 1 + len(samples) // (RATE // 10)):
+                labels |= {event.speaker for event in live.feed(chunk)} - {None}
+                heard, named = heard + len(chunk) / RATE, named + live.now.enrolled * len(chunk) / RATE
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+    row = len(members.voiceprints), round(heard / 60), round(100 * named / heard, 2), len(labels)
+    columns = ["members", "minutes", "named, %", "labels", "peak MB after a tenth", "at the end"]
+    print_table(columns, [[*row, peaks[len(peaks) // 10], peaks[-1]]])
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model")
     parser.add_argument("--streams", type=int)
+    parser.add_argument("--stranger", nargs="+", help="a speaker of FOLDER, and folders of their speech")
     parser.add_argument("--every", type=int, default=1, help="use only every so many recordings")
     given = parser.parse_args()
     chosen = dict(sorted(load_rttm(given.folder / "reference.rttm").items())[:: given.every])
     if given.streams:
         at_once(given.folder, chosen, load_model(given.model), given.streams)
+    elif given.stranger:
+        long_talk(given.folder, chosen, load_model(given.model), *given.stranger)
     else:
         accuracy(given.folder, chosen, load_model(given.model))

@@ -45,7 +45,7 @@ def draw(timeline: Timeline, path: Path) -> None:
             turns = [turn for turn in timeline.turns if turn.speaker == speaker]
             bars = [(turn.start, turn.end - turn.start) for turn in turns]
             axes.broken_barh(bars, (row - 0.35, 0.7), facecolors=[colours[turn.language] for turn in turns])
-        start, end = timeline.turns[0].start, timeline.turns[-1].end
+        start, end = timeline.turns[0].start, max(turn.end for turn in timeline.turns)
         axes.set(xlim=(start, end), ylim=(len(speakers) - 0.5, -0.5), axisbelow=True)
         axes.set_title(title, loc="left")
         axes.set_yticks(range(len(speakers)), names)
