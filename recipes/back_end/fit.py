@@ -2,8 +2,8 @@
 
     python -m recipes.back_end.fit ENCODER CORPORA DEBIAN WORK OUTPUT
 
-OUTPUT replaces src/samevoice/parameters/ENCODER, and WORK keeps the embeddings. With --without-fold N, a third
-of the bilingual speakers are left out of everything, so that the model can be measured on them.
+OUTPUT replaces src/samevoice/parameters/ENCODER, and WORK keeps the embeddings. With --without-fold N, a
+third of the bilingual speakers are left out of everything, so that the model can be measured on them.
 """
 
 import argparse
@@ -32,7 +32,7 @@ FOLDS = 3
 TESTS = ("test", "stranger")
 FULL = (WHOLE, LENGTHS[-1])
 MIN_SPEAKERS = 12  # of a language, or of a source in a language, for it to count as a group
-# The share of each rate of strangers that the ceiling aims at. `builtin` has few unseen voices to show its tail.
+# The share of each rate of strangers that the ceiling aims at. Few unseen voices show the tail of `builtin`.
 CAUTION = {"campplus": 0.7, "builtin": 0.5}
 TWINS = 0.65  # no two of the background's speakers of different languages have a cosine above 0.63
 

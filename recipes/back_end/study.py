@@ -1,4 +1,4 @@
-"""An encoder's takes, with back ends fitted to them, set out as galleries of speakers that those never heard."""
+"""Back ends fitted to an encoder's takes, and galleries of speakers that they never heard."""
 
 from collections.abc import Iterator
 from functools import cached_property

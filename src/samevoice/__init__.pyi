@@ -12,6 +12,11 @@ from .cluster import connected as connected
 from .conversation import Timeline as Timeline
 from .conversation import Turn as Turn
 from .conversation import timeline as timeline
+from .conversation.live import LiveEvent as LiveEvent
+from .conversation.live import LiveTimeline as LiveTimeline
+from .conversation.strangers import enroll_stranger as enroll_stranger
+from .conversation.transcripts import Transcript as Transcript
+from .conversation.transcripts import read_transcript as read_transcript
 from .corpus.manifests import read_manifest as read_manifest
 from .corpus.recording import Recording as Recording
 from .errors import AudioError as AudioError
@@ -50,6 +55,8 @@ from .models.comparison import Comparison as Comparison
 from .models.comparison import compare as compare
 from .models.embedding import Embeddings as Embeddings
 from .models.embedding import embed as embed
+from .models.grouping import Grouped as Grouped
+from .models.grouping import group as group
 from .models.loading import load_model as load_model
 from .models.model import Model as Model
 from .models.store import save_model as save_model

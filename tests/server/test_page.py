@@ -337,3 +337,21 @@ def test_a_kiosk_shows_only_what_its_token_allows_and_can_open_a_websocket(page,
         return new Promise((resolve) => (socket.onmessage = socket.onclose = ({ data }) => resolve(data)));
     }"""
     assert page.evaluate(talk) == "hello 3"
+
+
+def test_live_names_and_a_stranger_who_becomes_a_member(page, client, examples, tmp_path):
+    visit(page, client)
+    press(page, "Start listening")
+    expect(page.locator("#speaking")).to_have_text("Carlo")
+    clips = (Audio(examples / f"{name}.opus") for name in ("june/fr-test1", "ivrvoice/ru-enrol1"))
+    drop(page, write_wav(tmp_path / "talk.wav", *clips))
+    press(page, "Who spoke when?")
+    page.get_by_label("Is called").fill(MARKUP)
+    page.get_by_label("This stranger agrees").check()
+    photograph(page, "live")
+    press(page, "Enrol the stranger")
+    expect(page.locator(".tracks bdi")).to_have_text(["June", MARKUP])
+    expect(people(page)).to_have_count(4)
+    expect(button(page, "Enrol the stranger")).to_be_hidden()
+    press(page, "Stop listening")
+    expect(page.locator("#speaking")).to_be_empty()

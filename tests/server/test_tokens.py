@@ -16,7 +16,7 @@ from samevoice.server.tokens import parse_tokens
 KIOSK = "k/io+sk="
 ALLOWED = {
     "monitor": {"get /v1/token"},
-    "desk": {"get /v1/token", "post /v1/speakers"},
+    "desk": {"get /v1/token", "post /v1/speakers", "post /v1/strangers"},
     KIOSK: {"get /v1/token", *(f"post /v1/{one}" for one in ("identify", "verify", "timeline", "speech"))},
 }
 

@@ -17,6 +17,7 @@ COMMANDS = {
     "verify": "identify:verify",
     "compare": "compare:compare",
     "timeline": "timeline:timeline",
+    "group": "group:group",
     "speech": "speech:speech",
     "list": "manage:list_speakers",
     "recordings": "recordings:recordings",

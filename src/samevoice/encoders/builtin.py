@@ -10,7 +10,7 @@ import numpy as np
 from samevoice.arrays import Array
 from samevoice.audio.fbank import fbank
 from samevoice.audio.speech import FULL_SCALE
-from samevoice.encoders.base import Encoder, track_masks
+from samevoice.encoders.base import Encoder, Hops, track_masks
 from samevoice.files import PARAMETERS
 from samevoice.runtime import GraphFile, run_graph
 
@@ -25,16 +25,16 @@ class Builtin(Encoder):
         """Its layers work on bytes, which ONNX Runtime runs on the processor alone."""
         return self
 
-    def encode_batch(self, windows: Array, hops: int = 1) -> tuple[Array, Array, Array]:
+    def encode_batch(self, windows: Array, hops: Hops = 1) -> tuple[Array, Array, Array]:
         pooled = np.array([self._pooled(window, hops) for window in windows])
-        return pooled[:, 0], np.zeros((len(windows), 0), np.float32), pooled[:, -hops:]
+        return pooled[:, 0], np.zeros((len(windows), 0), np.float32), pooled[:, 1:]
 
-    def _pooled(self, samples: Array, hops: int) -> Array:
-        """An embedding of the whole, and then one of each hop if there are several."""
+    def _pooled(self, samples: Array, hops: Hops) -> Array:
+        """An embedding of the whole, and then one of each hop."""
         # Training rounded to 16 bits, so the network has never seen a band that is emptier than this.
         energies = fbank(np.rint(samples * (_LEVEL / (samples.std() + 1e-9))) / FULL_SCALE)
         steps = len(energies) // _STEP
-        masks = np.vstack([track_masks(count, steps) for count in sorted({1, hops})])
+        masks = np.vstack([track_masks(1, steps), track_masks(hops, steps)])
         inputs = {"energies": energies[: steps * _STEP], "windows": masks}
         return run_graph(_GRAPH, self.device, inputs, small=True)[0]
 

@@ -12,7 +12,7 @@ from samevoice.arrays import Array
 from samevoice.audio import RATE
 from samevoice.audio.spectrum import WIDTH
 from samevoice.audio.speech import FRAME, FULL_SCALE
-from samevoice.encoders.base import Encoder
+from samevoice.encoders.base import Encoder, Hops
 from samevoice.encoders.front_ends import KaldiFrontEnd, NemoFrontEnd, features_of
 from samevoice.errors import ModelError
 from samevoice.runtime import run_graph
@@ -45,7 +45,7 @@ class OnnxEncoder(Encoder):
     inputs: tuple[str, ...]
     output: str
 
-    def encode_batch(self, windows: Array, hops: int = 1) -> tuple[Array, Array, Array]:
+    def encode_batch(self, windows: Array, hops: Hops = 1) -> tuple[Array, Array, Array]:
         features = features_of(windows, self.front_end)
         values = [features]
         if isinstance(self.front_end, NemoFrontEnd):

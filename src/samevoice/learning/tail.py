@@ -6,10 +6,10 @@ ratio `decision_threshold(p)` must be at least the one that a share p of imposto
     z = start + width * ratio
 
 The tail starts at c . q, from the trial's quality. A lone speaker may share a room with every stranger, and
-nobody else is there to show it, so c and the width run from one set of weights for a gallery of one to another
-for a gallery of many. A large gallery also shows its own tail: its tenth best score is reached by ten of its
-speakers, whatever their number, languages and channel. The start moves toward what that implies. The weights
-come from quantile regression on strangers' best scores.
+nobody else is there to show it, so c and the width run from one set of weights for a gallery of one to
+another for a gallery of many. A large gallery also shows its own tail: its tenth best score is reached by ten
+of its speakers, whatever their number, languages and channel. The start moves toward what that implies. The
+weights come from quantile regression on strangers' best scores.
 """
 
 from collections.abc import Iterator, Sequence

@@ -96,10 +96,8 @@ def weighted(
     others, a stranger matches whoever enrolled in another language. So if `pooled`, every voiceprint is taken
     to speak the gallery's whole mix of languages.
     """
-    sums, measures = (
-        np.vstack(tests.measures.T @ _forms(weights, len(tests.measures), unknown)),
-        voiceprints.measures,
-    )
+    size, measures = len(tests.measures), voiceprints.measures
+    sums = (tests.measures.T @ _forms(weights, size, unknown)).reshape(-1, size)
     if pooled:
         sums[:, 0] += sums[:, 3:] @ voiceprints.language_mix
         sums, measures = sums[:, :3], measures[:3]

@@ -10,6 +10,7 @@ from samevoice import parallel
 from samevoice.gallery import Gallery
 from samevoice.server import administration, monitoring, routes  # noqa: F401 (they fill the routers)
 from samevoice.server.admission import AdmissionMiddleware
+from samevoice.server.conversations import STREAMS
 from samevoice.server.limits import CLIPS, CONVERSATIONS, Limits
 from samevoice.server.metrics import Metrics
 from samevoice.server.refusals import EXPLAINED, explain
@@ -20,7 +21,7 @@ from samevoice.server.worker_pool import WorkerPool
 _PAGE = Path(__file__).parent / "page"
 # Listed, because Python's own table takes Windows' word for it, and a module with a wrong type does not run.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_LONG = {"/v1/timeline", "/v1/export", "/v1/check"}
+_LONG = {"/v1/timeline", "/v1/strangers", "/v1/export", "/v1/check"}
 
 
 def create_app(
@@ -41,9 +42,10 @@ def create_app(
     )
     # The spare thread keeps the cores busy while another waits for the disk or the database.
     short, long = WorkerPool(clips, parallel.cores() + 1), WorkerPool(conversations, 1)
+    streams = WorkerPool(STREAMS, parallel.cores())
     app.state.gallery = gallery
     app.state.probe = monitoring.Probe(gallery)
-    app.state.metrics = Metrics({"clips": short, "conversations": long})
+    app.state.metrics = Metrics({"clips": short, "conversations": long, "streams": streams})
     for router in (*ROUTERS.values(), monitoring.router):
         app.include_router(router)
     page = [_page_route(file) for file in _PAGE.iterdir() if file.suffix in _MEDIA_TYPES]
@@ -55,7 +57,7 @@ def create_app(
         AdmissionMiddleware,
         tokens=Tokens(token),
         public={"/health", "/ready", "/openapi.json", *(route.path for route in page)},
-        pool_of=lambda path: long if path in _LONG else short,
+        pool_of=lambda path: long if path in _LONG else streams if path == "/v1/live" else short,
         metrics=app.state.metrics,
     )
     return app

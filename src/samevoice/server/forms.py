@@ -76,6 +76,8 @@ class Verify(Query):
 
 
 class Timeline(Query):
+    speakers: str | None = Field(None, description="How many people speak: 2, or 2-4, or 3-, or -5.")
+    by_channel: bool = Field(False, description="Follow each channel on its own, as for a call.")
     format: Literal["json", "rttm"] = "json"
 
 

@@ -67,9 +67,8 @@ async def verify(context: Context, form: Annotated[forms.Verify, Form(media_type
 @identifying.post("/timeline", response_model=schemas.Timeline, responses=_OR_RTTM, dependencies=STRICT)
 async def timeline(context: Context, form: Annotated[forms.Timeline, Form(media_type=MULTIPART)]) -> Response:
     """Say who spoke when in a long recording, and in which language."""
-    find = partial(
-        conversation.timeline, context.gallery, context.audio(form), false_accept=form.false_accept
-    )
+    options = form.model_dump(include={"false_accept", "speakers", "by_channel"})
+    find = partial(conversation.timeline, context.gallery, context.audio(form), **options)
     return await context.pool.run(lambda: _as(form.format, find()))
 
 

@@ -88,6 +88,7 @@ class Turn(BaseModel):
     enrolled: bool
     language: str | None = Field(description="Null when unsure.")
     llr: float | None = Field(description="The evidence for the name; null for a stranger.")
+    channel: int | None = Field(None, description="Only with by_channel.")
 
 
 class Timeline(BaseModel):

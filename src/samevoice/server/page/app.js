@@ -3,9 +3,11 @@
 import { act, busy, clear, events, say } from "./actions.js";
 import { call, form, hasToken, setToken } from "./api.js";
 import { $, clock, counted, element, name, note, plain } from "./elements.js";
+import * as live from "./live.js";
 import { record } from "./microphone.js";
 import { refresh } from "./people.js";
 import { playButton, stopIfGone } from "./player.js";
+import { withStrangerForm } from "./strangers.js";
 import * as views from "./views.js";
 
 const MOST_ENROLLED = 32; // files in one request
@@ -41,7 +43,7 @@ async function start() {
   const open = async (signal) => {
     ({ scopes } = await call("GET", "token", signal));
     if (!scopes.length) return askForToken("That token allows nothing on this page.");
-    $("questions").hidden = !scopes.includes("identify");
+    $("questions").hidden = live.card.hidden = !scopes.includes("identify");
     $("enrol").hidden = !scopes.includes("enrol");
     $("people").hidden = !scopes.includes("administer");
     $("workspace").hidden = false;
@@ -167,7 +169,8 @@ $("file").onchange = ({ target }) => {
   target.value = "";
 };
 $("identify").onclick = () => ask("identify", "Listening", views.identification);
-$("timeline").onclick = () => ask("timeline", "Following the conversation", views.timeline);
+$("timeline").onclick = () => ask("timeline", "Following the conversation", scopes.includes("enrol") ? withStrangerForm : views.timeline);
+$("enrol").after(live.card);
 $("enrol").oninput = () => clear($("enrol")); // "Enrol anyway" was about what the form held before
 $("enrol").onsubmit = (event) => {
   event.preventDefault();

@@ -3,12 +3,16 @@
 // These would reshape the very voice that is to be recognised.
 const UNPROCESSED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
 
-/** Start recording. Calls `onLevel(level, seconds)` as it goes; `file` resolves once it has stopped. */
-export async function record(onLevel) {
+export async function openMicrophone() {
   if (!navigator.mediaDevices) throw new Error("The microphone works only on localhost or over HTTPS.");
-  const stream = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED }).catch((error) => {
+  return navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED }).catch((error) => {
     throw new Error(`The microphone cannot be used: ${error.message}.`);
   });
+}
+
+/** Start recording. Calls `onLevel(level, seconds)` as it goes; `file` resolves once it has stopped. */
+export async function record(onLevel) {
+  const stream = await openMicrophone();
   const context = new AudioContext();
   const analyser = context.createAnalyser();
   context.createMediaStreamSource(stream).connect(analyser);

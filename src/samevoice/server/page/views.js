@@ -71,7 +71,7 @@ export function timeline({ turns }, file) {
   const buttons = turns.map(({ start, end, speaker }) =>
     playButton(`${speaker}, ${clock(start)} to ${clock(end)}`, () => file, { start, end }),
   );
-  const duration = turns.at(-1).end;
+  const duration = turns.reduce((last, { end }) => Math.max(last, end), 0);
   const tracks = element("div", { className: "tracks", ariaHidden: true });
   const trackOf = new Map();
   for (const [index, turn] of turns.entries()) {
