@@ -18,6 +18,7 @@ def identify(
     top: Annotated[str, Option(metavar="N|all", help="How many candidates to show.")] = "5",
     false_accept: options.FalseAccept = 0.01,
     *,
+    languages: options.Languages = None,
     reading: options.Reading,
     device: options.Device = "cpu",
     precision: options.Precision = "int8",
@@ -27,7 +28,7 @@ def identify(
     if top != "all" and not (top.isdecimal() and int(top) > 0):
         raise BadParameter("must be a positive number, or all", param_hint="--top")
 
-    with samevoice.Gallery(location, device=device, precision=precision) as gallery:
+    with samevoice.Gallery(location, device=device, precision=precision, languages=languages) as gallery:
         recordings = reading.recordings(files)
         count = None if top == "all" else int(top)
         outcomes = gallery.identify_many(recordings, top=count, false_accept=false_accept)
@@ -52,6 +53,7 @@ def verify(
     files: options.Files,
     false_accept: options.FalseAccept = 0.01,
     *,
+    languages: options.Languages = None,
     reading: options.Reading,
     device: options.Device = "cpu",
     precision: options.Precision = "int8",
@@ -59,7 +61,7 @@ def verify(
 ) -> None:
     """Check that recordings are of one enrolled speaker. Exits with 3 if any is rejected."""
 
-    with samevoice.Gallery(location, device=device, precision=precision) as gallery:
+    with samevoice.Gallery(location, device=device, precision=precision, languages=languages) as gallery:
         recordings = reading.recordings(files)
         outcomes = gallery.verify_many(speaker, recordings, false_accept=false_accept)
         scale = _scale(gallery)

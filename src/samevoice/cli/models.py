@@ -7,14 +7,16 @@ from samevoice.cli.options import Json
 from samevoice.cli.terminal import notice, print_json, print_line, print_table
 from samevoice.encoders.pretrained import BEST, READY, best_installed
 from samevoice.files import models_folder
+from samevoice.language.whisper import release
 
 app = Typer(no_args_is_help=True, help="List the ready models, or download one.")
 
 
 @app.command("list")
 def list_models(json: Json = False) -> None:
-    """Show the ready models, and which are installed."""
+    """Show the ready models and the language identifier, and which are installed."""
     rows = [(name, row.installed, row.description) for name, row in READY.items()]
+    rows.append((release.NAME, release.installed(), release.DESCRIPTION))
     if json:
         for row in rows:
             print_json(dict(zip(["model", "installed", "description"], row, strict=True)))
@@ -26,7 +28,7 @@ def list_models(json: Json = False) -> None:
 
 @app.command()
 def pull(
-    name: Annotated[str, Argument(metavar="MODEL")] = BEST,
+    name: Annotated[str, Argument(metavar="MODEL", help=f"{BEST} or {release.NAME}.")] = BEST,
     url: Annotated[
         str | None, Option(help="Get the same file from this mirror, not from its makers.")
     ] = None,

@@ -31,6 +31,14 @@ Device = Annotated[Literal["cpu", "cuda"], Option(help="Where the neural encoder
 Precision = Annotated[
     Literal["int8", "float32"], Option(help="The arithmetic of the encoder on a processor.")
 ]
+Languages = Annotated[
+    str | None,
+    Option(
+        metavar="CODES|off",
+        envvar="SAMEVOICE_LANGUAGES",
+        help="The languages to expect, such as en,es; no other is named. off names none.",
+    ),
+]
 
 
 def working(scheduler: str | None, cache: bool) -> AbstractContextManager[None]:

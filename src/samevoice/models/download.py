@@ -1,4 +1,4 @@
-"""Installs the ready models that do not come in the wheel."""
+"""Installs the models that do not come in the wheel."""
 
 import hashlib
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 from samevoice.encoders.pretrained import PRETRAINED, open_encoder
 from samevoice.errors import ModelError
 from samevoice.files import atomic, check_writable
+from samevoice.language.whisper import release
+from samevoice.language.whisper.store import WhisperGraph
 from samevoice.progress import track
 
 _CHUNK = 2**18
@@ -15,10 +17,14 @@ _TIMEOUT_SECONDS = 60  # of silence from the server
 def pull(name: str, url: str | None = None) -> Path:
     """Download a model's weights from their makers or from `url`, unless they are there."""
     downloads = {known: row.download for known, row in PRETRAINED.items() if row.download}
+    downloads[release.NAME] = release.DOWNLOAD
     if not (download := downloads.get(name)):
         raise ModelError(f"there is no download called {name!r}; choose from {', '.join(downloads)}")
     fetch(url or download.url, download.path, download.size, download.sha256)
-    open_encoder(name).prepare()
+    if name == release.NAME:
+        WhisperGraph(download.path).read()
+    else:
+        open_encoder(name).prepare()
     return download.path
 
 

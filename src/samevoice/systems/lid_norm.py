@@ -15,20 +15,28 @@ from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import Speech
 from samevoice.corpus.recording import Recording
 from samevoice.language.identification import LanguageIdentifier
+from samevoice.language.whisper.identifier import WhisperIdentifier
+from samevoice.language.whisper.store import installed_graph
 from samevoice.systems.base import Options, Settings
 from samevoice.systems.language_fusion import LanguageFusion, language_profile
+
+Identifier = LanguageIdentifier | WhisperIdentifier
+_DOUBT = (
+    0.01  # added to each of Whisper's posteriors, so that a mistake silences none of a speaker's mixtures
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LidNorm(LanguageFusion):
     name = "lid-norm"
 
-    identifier: LanguageIdentifier
+    identifier: Identifier
 
     @classmethod
     def train(cls, background: Sequence[Recording], options: Options) -> Self:
+        identifier = cls._trained_identifier(background, options)
         fields = vars(replace(LanguageFusion.train(background, options), strengths={"language": 1.0}))
-        return cls(**fields, identifier=LanguageIdentifier.train(background, options.languages, options.seed))
+        return cls(**fields, identifier=identifier)
 
     def represent(self, speech: Speech) -> Arrays:
         return super().represent(speech) | {"posteriors": self.identifier.posteriors(speech)}
@@ -42,8 +50,16 @@ class LidNorm(LanguageFusion):
 
     @classmethod
     def from_state(cls, settings: Settings, arrays: Arrays) -> Self:
-        identifier = LanguageIdentifier.from_arrays(unnest("identifier", arrays))
+        identifier = cls._stored_identifier(unnest("identifier", arrays))
         return cls(**vars(LanguageFusion.from_state(settings, arrays)), identifier=identifier)
+
+    @staticmethod
+    def _trained_identifier(background: Sequence[Recording], options: Options) -> Identifier:
+        return LanguageIdentifier.train(background, options.languages, options.seed)
+
+    @staticmethod
+    def _stored_identifier(arrays: Arrays) -> Identifier:
+        return LanguageIdentifier.from_arrays(arrays)
 
     def _traits(self, language: str, recordings: Sequence[Arrays]) -> Arrays:
         posteriors: Array = np.array([one["posteriors"] for one in recordings])
@@ -52,3 +68,22 @@ class LidNorm(LanguageFusion):
 
     def _distances(self, test: Arrays, traits: Arrays) -> Arrays:
         return {"language": -np.log(traits["profile"] @ test["posteriors"])}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WhisperLidNorm(LidNorm):
+    """LID-norm with whisper-tiny's posteriors, which need no background speech in the languages."""
+
+    name = "lid-norm-whisper"
+
+    @staticmethod
+    def _trained_identifier(background: Sequence[Recording], options: Options) -> Identifier:
+        installed_graph()  # a missing download shows before the training, and not after it
+        return WhisperIdentifier(options.languages)
+
+    @staticmethod
+    def _stored_identifier(arrays: Arrays) -> Identifier:
+        return WhisperIdentifier.from_arrays(arrays)
+
+    def _distances(self, test: Arrays, traits: Arrays) -> Arrays:
+        return super()._distances(test | {"posteriors": test["posteriors"] + _DOUBT}, traits)

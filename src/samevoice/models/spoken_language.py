@@ -1,0 +1,58 @@
+"""The language that is reported to users. It is worked out only here, and no score depends on it."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+
+from samevoice.arrays import Array
+from samevoice.audio import Speech
+from samevoice.corpus.languages import language_code
+from samevoice.language.whisper import release
+from samevoice.language.whisper.identifier import WhisperIdentifier
+from samevoice.language.whisper.switches import frame_languages
+from samevoice.models.model import OTHER_LANGUAGES, Model, Representation
+
+Languages = str | Iterable[str] | None  # "en,es" or ["en", "es"]; "off" or [] for none; None for any
+
+# An identifier that we ship has heard hours of these, and only minutes of its other languages.
+_WELL_HEARD = ("en", "zh")
+
+
+def expecting(model: Model, languages: Languages) -> Model:
+    """The same model, reporting only these languages."""
+    if languages is None:
+        return model
+    if isinstance(languages, str):
+        languages = [] if languages.strip().lower() == "off" else languages.split(",")
+    codes = tuple(sorted({language_code(language) for language in languages}))
+    if codes and release.installed() and (unknown := set(codes) - set(WhisperIdentifier().languages)):
+        logging.getLogger(__name__).warning("whisper-tiny cannot name %s", ", ".join(sorted(unknown)))
+    return replace(model, expected_languages=codes)
+
+
+def spoken_language(model: Model, speech: Speech, recording: Representation) -> str | None:
+    """The language of some speech and of its representation, or None if unsure."""
+    own, whisper = own_language(model, recording), _whisper(model)
+    # A model that a user has trained may know a language that Whisper does not.
+    return whisper.language(speech) if whisper and (own is None or whisper.can_name(own)) else own
+
+
+def spoken_languages(model: Model, turn: Speech) -> Array | None:
+    """(frames,) the language of each frame, or "". None means that only `own_language` can tell."""
+    whisper = _whisper(model)
+    return frame_languages(whisper, turn) if whisper else None
+
+
+def own_language(model: Model, recording: Representation) -> str | None:
+    """What the model itself can tell, at no cost, where that is dependable."""
+    language, expected = model.language(recording), model.expected_languages
+    shipped = model.identifier is not None and OTHER_LANGUAGES in model.identifier.classes
+    if (shipped and language not in _WELL_HEARD) or (expected is not None and language not in expected):
+        return None
+    return language
+
+
+def _whisper(model: Model) -> WhisperIdentifier | None:
+    if model.expected_languages == () or not release.installed():
+        return None
+    return WhisperIdentifier(model.expected_languages or ())
