@@ -18,13 +18,16 @@ Languages = str | Iterable[str] | None  # "en,es" or ["en", "es"]; "off" or [] f
 _WELL_HEARD = ("en", "zh")
 
 
-def expecting(model: Model, languages: Languages) -> Model:
-    """The same model, reporting only these languages."""
-    if languages is None:
-        return model
+def language_codes(languages: Languages) -> tuple[str, ...] | None:
     if isinstance(languages, str):
         languages = [] if languages.strip().lower() == "off" else languages.split(",")
-    codes = tuple(sorted({language_code(language) for language in languages}))
+    return None if languages is None else tuple(sorted(set(map(language_code, languages))))
+
+
+def expecting(model: Model, languages: Languages) -> Model:
+    """The same model, reporting only these languages."""
+    if (codes := language_codes(languages)) is None:
+        return model
     if codes and release.installed() and (unknown := set(codes) - set(WhisperIdentifier().languages)):
         logging.getLogger(__name__).warning("whisper-tiny cannot name %s", ", ".join(sorted(unknown)))
     return replace(model, expected_languages=codes)
