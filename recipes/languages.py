@@ -44,6 +44,8 @@ PENALTY, SHRINKAGE = 50, 2
 HIDDEN = 0.15  # how often a language must do without its linear part, as those with no speech always do
 REGRESSION_SHARE, WHISPER_SHARE = 0.75, 0.5
 PRIOR_POWER, FEWEST_SPEAKERS = 0.5, 10**6
+# Whisper is shy of Spanish. This is the most that keeps the large languages under 2% of wrong names.
+SPANISH_FACTOR = 6
 
 
 def heard_clips(manifest: Path) -> Arrays:
@@ -141,7 +143,8 @@ def _balance(clips: Arrays) -> Array:
 def log_priors(languages: list[str]) -> Array:
     """By the number of each language's speakers in the world, as Unicode's CLDR counts them."""
     speakers = np.maximum([langcodes.get(one).speaking_population() for one in languages], FEWEST_SPEAKERS)
-    return log_softmax(PRIOR_POWER * np.log(speakers)).astype(np.float32)
+    factors = np.where(np.array(languages) == "es", SPANISH_FACTOR, 1)
+    return log_softmax(np.log(factors * speakers**PRIOR_POWER)).astype(np.float32)
 
 
 if __name__ == "__main__":

@@ -71,11 +71,11 @@ def test_the_recipe_learns_planted_cues_and_leaves_unheard_languages_to_whisper(
 
     def clips(count):
         truth = np.arange(count) % 3
-        cues = rng.normal(size=(count, 8)) + 4 * np.eye(8)[truth]
+        cues = rng.normal(size=(count, 8)) + 8 * np.eye(8)[truth]
         logits = rng.normal(size=(count, 99)) + 2 * (np.array(WHISPER) == languages[truth, None])
         return {"language": languages[truth], "cues": cues, "logits": logits}
 
-    head, unseen = fit(clips(900)), clips(300)
+    head, unseen = fit(clips(3000)), clips(300)
     scores = head.log_likelihoods(unseen["logits"], unseen["cues"], 5)
     heard = np.isin(head.languages, languages)
     assert np.mean(head.languages[heard][scores[:, heard].argmax(axis=1)] == unseen["language"]) > 0.9

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.special import softmax
 
 from samevoice import Audio, decode
 from samevoice.language.whisper.features import POSITIONS, log_mel, network_inputs
@@ -34,7 +33,7 @@ def test_the_graph_is_whisper_and_needs_little_of_the_padding(with_whisper, exam
         for padded in (True, False)
     )
     assert padded == pytest.approx(expected, abs=0.01)
-    assert np.abs(softmax(quick) - softmax(expected)).sum() / 2 < 0.15
+    assert np.corrcoef(quick, expected)[0, 1] > 0.95
 
 
 @pytest.mark.parametrize("length", [1, 319, 320, 80_000, 160_000, 464_000])

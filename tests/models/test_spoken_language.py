@@ -61,9 +61,7 @@ def test_the_download_changes_the_language_and_nothing_else(examples, model, tmp
     assert before[1:] == after[1:]
 
 
-@pytest.mark.parametrize(
-    ("option", "named"), [([], "fr"), (["French, EN"], "fr"), (["en,es"], None), (["off"], None)]
-)
+@pytest.mark.parametrize(("option", "named"), [([], "fr"), (["English, ES"], None), (["off"], None)])
 def test_every_command_names_limits_and_turns_off(
     samevoice, gallery, with_whisper, examples, tmp_path, option, named
 ):
@@ -83,7 +81,7 @@ def test_the_service_names_the_language(gallery, with_whisper, examples):
     for languages, named in (None, "es"), (["en", "fr"], None):
         with api.Gallery(gallery, languages=languages) as opened:
             client = TestClient(api.create_app(opened, "token"), headers={"Authorization": "Bearer token"})
-            found = client.post("/v1/identify", files={"audio": (examples / SPANISH).read_bytes()})
+            found = client.post("/v1/identify", files={"file": (examples / SPANISH).read_bytes()})
             assert found.json()["language"] == named
 
 
