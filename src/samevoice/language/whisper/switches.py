@@ -10,9 +10,9 @@ from samevoice.language.whisper.identifier import LEAST_SECONDS, WhisperIdentifi
 from samevoice.learning.viterbi import Span, best_labels, best_spans, spans_of
 
 _CELL = 10  # frames
-_PIECE_CELLS = 20, 60
-_CUT = 0.3  # seconds of pause that make a cut worth while
-_SWITCH = 5.0  # the cost of a change of language, in log-likelihood
+_PIECE_CELLS = 15, 50
+_CUT = 0.15  # seconds of pause that make a cut worth while
+_SWITCH = 1.5  # the cost of a change of language, in log-likelihood
 
 
 def frame_languages(identifier: WhisperIdentifier, speech: Speech) -> Array:
@@ -22,8 +22,7 @@ def frame_languages(identifier: WhisperIdentifier, speech: Speech) -> Array:
     pieces = _pieces(speech)
     parts = (speech.cut(first / FRAMES_PER_SECOND, last / FRAMES_PER_SECOND) for first, last in pieces)
     scores = np.array(list(parallel.run(identifier.log_likelihoods, parts)))
-    # One long turn is a single draw from the priors, and not one for each piece.
-    path = best_labels(scores + identifier.log_priors / len(scores) ** 0.5, np.full(len(scores), _SWITCH))
+    path = best_labels(scores + identifier.log_priors, np.full(len(scores), _SWITCH))
     names: list[str] = []
     for first, last in spans_of(path):
         # Pieces share a voice and a channel, so n of them count as the root of n.
