@@ -94,7 +94,7 @@ def sets(corpora, debian):
 
 
 def timeline(corpora, _):
-    """Shares of the time in the meetings' turns."""
+    """Shares of the time in the meetings' turns. Run it with the download, and without."""
     rows = []
     for model in ("campplus", "builtin"):
         with (
@@ -107,7 +107,7 @@ def timeline(corpora, _):
                 for turn in samevoice.timeline(gallery, file).turns:
                     seconds[turn.language] += turn.end - turn.start
         right, unsure = (100 * seconds[one] / seconds.total() for one in ("en", None))
-        rows.append([model, f"{right:.0f}, {100 - right - unsure:.1f}", f"{time.process_time() - began:.1f}"])
+        rows.append([model, f"{right:.0f}, {abs(100 - right - unsure):.1f}", f"{time.process_time() - began:.1f}"])
     print_table(["model", "right, wrong", "processor seconds"], rows)
 
 

@@ -24,7 +24,7 @@ def test_the_codes_are_the_products_own():
 
 
 @pytest.mark.parametrize(
-    "clip", ["allison/en-test1", "allison/es-test1", "carlo/it-test1", "ivrvoice/ru-test1", "june/fr-test1"]
+    "clip", ["allison/en-test1", "allison/es-test2", "carlo/it-test1", "ivrvoice/ru-test1", "june/fr-test1"]
 )
 def test_real_speech_is_named_at_any_level_and_by_telephone(said, clip):
     speech = said(clip)
@@ -45,7 +45,7 @@ def test_only_expected_languages_are_named_and_others_are_not_forced(said):
 
 
 def test_a_change_of_language_within_one_voice_is_found(said):
-    english, spanish = said("allison/en-enrol1"), said("allison/es-test1")
+    english, spanish = said("allison/en-enrol1"), said("allison/es-test2")
     found = frame_languages(WhisperIdentifier(), Speech.join([english, spanish, english]))
     truth = np.repeat(["en", "es", "en"], [len(one.active) for one in (english, spanish, english)])
     assert np.mean(found == truth) > 0.9

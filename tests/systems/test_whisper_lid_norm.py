@@ -12,7 +12,7 @@ STORED = Path(__file__).parents[1] / "models/stored/format-1/lid-norm-whisper"
 
 
 def test_the_mixture_in_the_language_of_the_test_takes_the_weight(with_whisper, examples):
-    """The trained system has heard no French or Italian. Each mixture is another person's, to tell them apart."""
+    """The background had no French or Italian. The mixtures are two people's, so their scores differ."""
     system = replace(load_model(STORED).system, biases={}, strengths={"language": 1.0})
     french, italian, test = (
         system.represent(read_speech(examples / f"{clip}.opus"))

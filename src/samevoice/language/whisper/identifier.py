@@ -52,7 +52,8 @@ class WhisperIdentifier:
             return self.head.log_priors
         each = (1 - _UNEXPECTED) / len(self.expected)
         others = log_softmax(np.where(self.nameable, -np.inf, self.head.log_priors))
-        return np.where(self.nameable, np.log(each), others + np.log(1 - each * self.nameable.sum()))
+        priors: Array = np.where(self.nameable, np.log(each), others + np.log1p(-each * self.nameable.sum()))
+        return priors
 
     def can_name(self, language: str) -> bool:
         return language in self.head.languages[self.nameable]
