@@ -3,7 +3,11 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
+
+from samevoice import parallel
 from samevoice.arrays import Array
 from samevoice.audio import Speech
 from samevoice.corpus.languages import language_code
@@ -33,17 +37,22 @@ def expecting(model: Model, languages: Languages) -> Model:
     return replace(model, expected_languages=codes)
 
 
+def uses_whisper(model: Model) -> bool:
+    return model.expected_languages != () and release.installed()
+
+
 def spoken_language(model: Model, speech: Speech, recording: Representation) -> str | None:
     """The language of some speech and of its representation, or None if unsure."""
-    own, whisper = own_language(model, recording), _whisper(model)
+    own = own_language(model, recording)
     # A model that a user has trained may know a language that Whisper does not.
-    return whisper.language(speech) if whisper and (own is None or whisper.can_name(own)) else own
+    if uses_whisper(model) and (own is None or _whisper(model).can_name(own)):
+        return _whisper(model).language(speech)
+    return own
 
 
-def spoken_languages(model: Model, turn: Speech) -> Array | None:
-    """(frames,) the language of each frame, or "". None means that only `own_language` can tell."""
-    whisper = _whisper(model)
-    return frame_languages(whisper, turn) if whisper else None
+def spoken_languages(model: Model, turns: Iterable[Speech]) -> Array:
+    """(frames,) the language of each frame of the turns, or "", for a model that `uses_whisper`."""
+    return np.concatenate(list(parallel.run(partial(frame_languages, _whisper(model)), turns)))
 
 
 def own_language(model: Model, recording: Representation) -> str | None:
@@ -55,7 +64,5 @@ def own_language(model: Model, recording: Representation) -> str | None:
     return language
 
 
-def _whisper(model: Model) -> WhisperIdentifier | None:
-    if model.expected_languages == () or not release.installed():
-        return None
+def _whisper(model: Model) -> WhisperIdentifier:
     return WhisperIdentifier(model.expected_languages or ())
