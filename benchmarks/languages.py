@@ -107,7 +107,9 @@ def timeline(corpora, _):
                 for turn in samevoice.timeline(gallery, file).turns:
                     seconds[turn.language] += turn.end - turn.start
         right, unsure = (100 * seconds[one] / seconds.total() for one in ("en", None))
-        rows.append([model, f"{right:.0f}, {abs(100 - right - unsure):.1f}", f"{time.process_time() - began:.1f}"])
+        rows.append(
+            [model, f"{right:.0f}, {abs(100 - right - unsure):.1f}", f"{time.process_time() - began:.1f}"]
+        )
     print_table(["model", "right, wrong", "processor seconds"], rows)
 
 
