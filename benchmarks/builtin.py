@@ -14,11 +14,11 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from recipes.back_end.utterances import ENROLMENTS, Utterance, corpora
 
 from benchmarks.timing import print_table
 from recipes.back_end.fit import FOLDS, domains, fit_model, fold_of, without_fold
 from recipes.back_end.measure import Tally, enrolled_by_language, scorer
-from recipes.back_end.utterances import ENROLMENTS, Utterance, corpora
 from recipes.material.pools import TEST_FOLD, decoded
 from recipes.material.speakers import TESTING, is_kept_out, third_of
 from recipes.material.unseen_channels import room, telephone, with_noise

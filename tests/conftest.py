@@ -10,9 +10,11 @@ import pytest
 
 from samevoice.cli import main
 from samevoice.files import models_folder
+from samevoice.language.whisper import release
 
 ROOT = Path(__file__).parent.parent
 CHECKPOINT = models_folder() / "campplus_cn_en_common.pt"
+WHISPER = models_folder() / "whisper-tiny.safetensors"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -52,6 +54,14 @@ def campplus_folder(tmp_path_factory):
 def with_campplus(campplus_folder, monkeypatch):
     """Make campplus count as installed."""
     monkeypatch.setenv("SAMEVOICE_MODELS", str(campplus_folder))
+
+
+@pytest.fixture
+def with_whisper(monkeypatch):
+    """Make `languages` count as installed, beside whatever else is."""
+    if not WHISPER.exists():
+        pytest.skip("languages is not installed")
+    monkeypatch.setattr(type(release.DOWNLOAD), "path", WHISPER)
 
 
 @pytest.fixture(params=["campplus", "builtin"])

@@ -21,7 +21,6 @@ from samevoice.encoders.pretrained import BEST, PRETRAINED
 from samevoice.learning import tail
 from samevoice.learning.calibration import Calibration
 from samevoice.learning.classifier import Classifier
-from samevoice.learning.trials import Trials
 from samevoice.learning.whitening import Whitening, unit_length, within_covariance
 from samevoice.models.development import Development
 from samevoice.models.model import OTHER_LANGUAGES, Model
@@ -131,7 +130,7 @@ def on_shared_equipment(group: Takes) -> Iterator[Development]:
                 yield gallery(part, alike.where(role="test"))
 
 
-def fit_model(encoder: str, data: Takes, design: Design = Design()) -> Model:  # noqa: B008
+def fit_model(encoder: str, data: Takes, design: Design = Design()) -> Model:
     """Each calibration trial is scored by a back end that was fitted without its speakers."""
     plain, rng = NeuralSystem.plain(encoder), np.random.default_rng(0)
     bilingual, fitting = data.where(corpus="zh-en"), data.where(corpus=BACKGROUND, third=FITTING)

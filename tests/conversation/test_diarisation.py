@@ -15,7 +15,7 @@ from samevoice.audio import RATE, Audio, stream_speech
 from samevoice.conversation import embedding, timeline
 from samevoice.conversation.passages import passages
 from samevoice.conversation.settings import settings_for
-from samevoice.encoders.small import SmallEncoder
+from samevoice.encoders.builtin import Builtin
 from samevoice.errors import AudioError, ModelError, SamevoiceError
 from samevoice.gallery import Gallery
 
@@ -207,13 +207,13 @@ def test_work_and_memory_do_not_outgrow_the_recording(
     soundfile.write(tmp_path / "long.wav", np.tile(samples, 8), RATE)
     short_passages |= {"naming_seconds": 5, "fresh_seconds": 2}  # so that the shorter run fills them too
     monkeypatch.setattr(parallel, "cores", lambda: 1)  # or the peak depends on which tasks coincide
-    heard, encode = [], SmallEncoder.encode_batch
+    heard, encode = [], Builtin.encode_batch
 
     def counted(self, windows, hops=1):
         heard.append(windows.size / RATE)
         return encode(self, windows, hops)
 
-    monkeypatch.setattr(SmallEncoder, "encode_batch", counted)
+    monkeypatch.setattr(Builtin, "encode_batch", counted)
 
     def peak(repeats):
         heard.clear()

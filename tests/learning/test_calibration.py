@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from samevoice.learning.calibration import Calibration, Quality, Trials, decision_threshold
+from samevoice.learning.calibration import Calibration
 from samevoice.learning.cohort import Cohorts, impostor_shift
+from samevoice.learning.tail import decision_threshold
+from samevoice.learning.trials import Quality, Trials
 
 
 def quality(seconds, bandwidth=8000.0, languages=None, cohort=""):

@@ -10,7 +10,7 @@ import pytest
 
 from samevoice.cli import models
 from samevoice.encoders.campplus.store import StoredGraph
-from samevoice.encoders.pretrained import PRETRAINED, READY, Download
+from samevoice.encoders.pretrained import PRETRAINED, Download
 
 CONTENT = np.random.default_rng(0).bytes(600_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

@@ -22,6 +22,8 @@ def test_a_stored_model_scores_as_it_did(folder, request):
     """If a change is meant, raise the system's `revision`, and add its new scores to trial.json."""
     if folder.name == "embedding":
         request.getfixturevalue("with_campplus")
+    if folder.name == "lid-norm-whisper":
+        request.getfixturevalue("with_whisper")
     model, trial = load_model(folder, precision="float32"), json.loads((folder / "trial.json").read_text())
     revisions = [one.revision for one in model.system.subsystems()]
     key = "scores" if set(revisions) == {1} else f"scores at {revisions}"

@@ -86,9 +86,9 @@ def test_the_encoder_learns_from_campplus_and_its_graph_is_its_network(
     clips = targets.labelled(tmp_path / "targets.npz", tmp_path / "list.csv")
     assert clips["embeddings"].shape == (3 * len(rows), 192)
     encoder_train.train(clips, material, tmp_path, steps=4, kept=16)
-    network, step = restored(encoder_network.SmallEncoder(), tmp_path / "small-encoder.pt")
+    network, step = restored(encoder_network.SmallEncoder(), tmp_path / "builtin-encoder.pt")
     energies = np.random.default_rng(0).normal(size=(200, 80)).astype(np.float32)
     inputs = {"energies": energies, "windows": np.ones((1, 50), np.float32)}
-    [embeddings] = run_graph(GraphFile(tmp_path / "small-encoder.onnx"), "cpu", inputs)
+    [embeddings] = run_graph(GraphFile(tmp_path / "builtin-encoder.onnx"), "cpu", inputs)
     assert step == 4
     np.testing.assert_allclose(embeddings, network(torch.from_numpy(energies[None])).detach(), atol=0.02)

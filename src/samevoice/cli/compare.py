@@ -5,7 +5,16 @@ from typer import Argument
 
 import samevoice
 from samevoice.cli.models import choose_model
-from samevoice.cli.options import Device, FalseAccept, Json, ModelOption, Precision, Reading, reads_audio
+from samevoice.cli.options import (
+    Device,
+    FalseAccept,
+    Json,
+    Languages,
+    ModelOption,
+    Precision,
+    Reading,
+    reads_audio,
+)
 from samevoice.cli.terminal import notice, print_json, print_line
 
 File = Annotated[str, Argument(metavar="FILE", help="A recording; - reads standard input.")]
@@ -18,6 +27,7 @@ def compare(
     model: ModelOption = None,
     false_accept: FalseAccept = 0.01,
     *,
+    languages: Languages = None,
     reading: Reading,
     device: Device = "cpu",
     precision: Precision = "int8",
@@ -25,7 +35,9 @@ def compare(
 ) -> None:
     """Say whether two recordings are of the same speaker."""
 
-    loaded = samevoice.load_model(choose_model(model), device=device, precision=precision)
+    loaded = samevoice.load_model(
+        choose_model(model), device=device, precision=precision, languages=languages
+    )
     one, other = reading.audio(first), reading.audio(second)
     result = samevoice.compare(one, other, loaded, false_accept=false_accept)
     for file, warning in zip([first, second], result.warnings, strict=True):

@@ -37,6 +37,7 @@ def enroll(
         ),
     ] = False,
     *,
+    languages: options.Languages = None,
     reading: options.Reading,
     scheduler: options.Scheduler = None,
     device: options.Device = "cpu",
@@ -57,7 +58,9 @@ def enroll(
     with samevoice.Gallery(location) as gallery:
         model = model if gallery.exists() else choose_model(model)
     with (
-        samevoice.Gallery(location, model, device=device, precision=precision) as gallery,
+        samevoice.Gallery(
+            location, model, device=device, precision=precision, languages=languages
+        ) as gallery,
         samevoice.connected(scheduler),
     ):
         counts = _report(gallery.enrolling(entries, force=force), json)

@@ -7,7 +7,7 @@ from typer import Option
 
 import samevoice
 from samevoice.cli.models import choose_model
-from samevoice.cli.options import Device, GalleryArgument, ModelOption, Precision
+from samevoice.cli.options import Device, GalleryArgument, Languages, ModelOption, Precision
 from samevoice.cli.terminal import notice, print_line
 
 
@@ -25,6 +25,7 @@ def serve(
     timeline_minutes: Annotated[float, Option(min=0, help="The limit on a recording for a timeline.")] = 240,
     device: Device = "cpu",
     precision: Precision = "int8",
+    languages: Languages = None,
 ) -> None:
     """Serve a gallery over HTTP, with a web page. The token is $SAMEVOICE_TOKEN, or a new one.
 
@@ -54,7 +55,7 @@ def serve(
             model = choose_model(model)
 
     with (
-        samevoice.Gallery(gallery, model, device=device, precision=precision) as opened,
+        samevoice.Gallery(gallery, model, device=device, precision=precision, languages=languages) as opened,
         running.listen(host, port) as listener,
     ):
         app = samevoice.create_app(opened, {token: [ADMINISTER], **limited}, clips, conversations)

@@ -14,7 +14,7 @@ from typer import Argument, BadParameter, Option
 
 import samevoice
 from samevoice.cli.models import choose_model
-from samevoice.cli.options import FalseAccept, Json, ModelOption, Reading, Rttm, reads_audio
+from samevoice.cli.options import FalseAccept, Json, Languages, ModelOption, Reading, Rttm, reads_audio
 from samevoice.cli.terminal import notice, print_json, print_line, print_table
 from samevoice.outputs import PICTURE, check_output
 
@@ -74,6 +74,7 @@ def timeline(
     false_accept: FalseAccept = 0.01,
     model: ModelOption = None,
     *,
+    languages: Languages = None,
     reading: Reading,
 ) -> None:
     """Say who spoke when in a recording, and in which language."""
@@ -98,15 +99,16 @@ def timeline(
         check_output(picture, PICTURE)
 
     with ExitStack() as stack:
-        gallery = stack.enter_context(samevoice.Gallery(location[0], model)) if location else None
-        model = None if location else choose_model(model)
+        opened = samevoice.Gallery(location[0], model, languages=languages) if location else None
+        gallery = None if opened is None else stack.enter_context(opened)
+        alone = None if location else samevoice.load_model(choose_model(model), languages=languages)
         if live:
             pipe = sys.stdin.buffer if file == "-" else stack.enter_context(Path(file).open("rb"))
             audio = samevoice.Audio(file, **asdict(reading))
-            return _follow(gallery, cast(BufferedReader, pipe), audio, false_accept, model, json)
+            return _follow(gallery, cast(BufferedReader, pipe), audio, false_accept, alone, json)
         audio = replace(reading, channel=reading.channel or None).audio(file)
         found = samevoice.timeline(
-            gallery, audio, false_accept=false_accept, speakers=speakers, by_channel=by_channel, model=model
+            gallery, audio, false_accept=false_accept, speakers=speakers, by_channel=by_channel, model=alone
         )
         if gallery is not None and newcomers:
             found = _enrolled(gallery, audio, found, newcomers, force)
@@ -162,7 +164,7 @@ def _follow(
     pipe: BufferedReader,
     audio: "samevoice.Audio",
     false_accept: float,
-    model: str | None,
+    model: "samevoice.Model | None",
     json: bool,
 ) -> None:
     from samevoice.conversation.pipes import live_events

@@ -1,6 +1,6 @@
 """Embedding: the encoder's frame layers hear each second once, and a window around every cell is pooled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -12,7 +12,7 @@ from samevoice.audio import Speech
 from samevoice.conversation.segmentation import Segmentation
 from samevoice.conversation.settings import Settings, settings_for
 from samevoice.encoders.base import Encoding
-from samevoice.encoders.pretrained import ENCODERS, PRETRAINED
+from samevoice.encoders.pretrained import PRETRAINED, best_installed
 from samevoice.files import PARAMETERS
 from samevoice.learning.viterbi import Span, best_spans
 from samevoice.models.model import Model, Representation
@@ -42,9 +42,9 @@ class Embedder:
     @classmethod
     def of(cls, model: Model) -> Self:
         """The model itself if its encoder can pool windows, or else the best installed one that can."""
-        if not (isinstance(model.system, NeuralSystem) and model.system.encoder.reference in ENCODERS):
-            name = next(name for name in ENCODERS if PRETRAINED[name].installed)
-            model = read_model(PARAMETERS / name, name)
+        if not (isinstance(model.system, NeuralSystem) and model.system.encoder.reference in PRETRAINED):
+            name = best_installed()
+            model = replace(read_model(PARAMETERS / name, name), expected_languages=model.expected_languages)
         assert isinstance(model.system, NeuralSystem)
         return cls(model, model.system, settings_for(model.system.encoder.reference))
 

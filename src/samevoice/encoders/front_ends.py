@@ -46,17 +46,17 @@ class NemoFrontEnd:
         window = np.pad(np.hanning(self.width), (0, WIDTH - self.width))
         power = power_of(spectra(framed(emphasised) * window)) * FFT_SIZE**2
         with parallel.one_blas_thread:  # its threads would spin, and take their cores from the network
-            logs = np.log(power @ _slaney_filters(self.bins) + 2**-24)
+            logs = np.log(power @ slaney_filters(self.bins) + 2**-24)
         features: Array = (logs - logs.mean(axis=0)) / (logs.std(axis=0, ddof=1) + 1e-5)
         return features.astype(np.float32)
 
 
 @cache
-def _slaney_filters(bins: int) -> Array:
+def slaney_filters(bins: int, size: int = FFT_SIZE) -> Array:
     """Triangles of equal area, on a scale that is linear up to 1 kHz (15 mels) and logarithmic above."""
     log_step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(RATE / 2 / 1000) / log_step, bins + 2)
     edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp((mels - 15) * log_step))
-    hertz = np.fft.rfftfreq(FFT_SIZE, 1 / RATE)
+    hertz = np.fft.rfftfreq(size, 1 / RATE)
     corners = zip(edges, edges[1:], edges[2:], strict=False)
     return np.column_stack([np.interp(hertz, at, [0, 2 / (at[2] - at[0]), 0]) for at in corners])

@@ -126,7 +126,7 @@ class _SpeakerUpdate:
             speech.name,
             self._name,
             decision.adds,
-            recording.language,
+            recording.language or offered.heard,
             speech.seconds,
             speech.duration,
             warning,

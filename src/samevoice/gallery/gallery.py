@@ -27,6 +27,7 @@ from samevoice.gallery.transaction import Header, Transaction
 from samevoice.models.decision import FALSE_ACCEPT, TOP
 from samevoice.models.loading import ModelLike, load_model
 from samevoice.models.model import Model, Representation
+from samevoice.models.spoken_language import Languages, language_codes
 from samevoice.runtime import check_device
 
 
@@ -44,10 +45,13 @@ class Gallery:
         *,
         device: Literal["cpu", "cuda"] = "cpu",
         precision: Literal["int8", "float32"] = "int8",
+        languages: Languages = None,
     ) -> None:
         check_device(device)  # now, or it would be reported as a fault of the gallery's model
         self._store = Store(location)
-        self._load = partial(load_model, device=device, precision=precision)
+        self._load = partial(
+            load_model, device=device, precision=precision, languages=language_codes(languages)
+        )
         self._asked_for = model
         self._lock = threading.Lock()
         self._snapshots: SnapshotCache | None = None

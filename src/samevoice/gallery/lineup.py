@@ -15,6 +15,7 @@ from samevoice.gallery.names import speaker_name
 from samevoice.gallery.results import Candidate, Identification, Verification
 from samevoice.models.decision import FALSE_ACCEPT, TOP, accepted
 from samevoice.models.model import Model, Representation, VoiceprintBatch
+from samevoice.models.spoken_language import spoken_language
 from samevoice.models.voice_check import one_voice
 
 
@@ -54,7 +55,7 @@ class Lineup:
             self.model.threshold(len(self.speakers), false_accept),
         )
         speaker = candidates[0].speaker if candidates and accepted(candidates[0].score, threshold) else None
-        language = self.model.language(recording)
+        language = spoken_language(self.model, speech, recording)
         return Identification(speech.name, speaker, language, speech.seconds, candidates, threshold, warning)
 
     def verify(self, speaker: str, audio: AudioLike, *, false_accept: float = FALSE_ACCEPT) -> Verification:
@@ -62,9 +63,8 @@ class Lineup:
         index, threshold = self._index(speaker), self.model.threshold(1, false_accept)
         speech, recording, warning = one_voice(self.model, audio)
         claim = self._candidate(index, self.match([recording]).scores[0])
-        return Verification(
-            speech.name, claim, self.model.language(recording), speech.seconds, threshold, warning
-        )
+        language = spoken_language(self.model, speech, recording)
+        return Verification(speech.name, claim, language, speech.seconds, threshold, warning)
 
     def _index(self, speaker: str) -> int:
         name = speaker_name(speaker)

@@ -9,6 +9,7 @@ from samevoice.gallery.blobs import speech_digest
 from samevoice.gallery.names import recording_label, speaker_name
 from samevoice.gallery.same_audio import Source, read_with_source
 from samevoice.models.model import Model, Representation
+from samevoice.models.spoken_language import spoken_language
 from samevoice.models.voice_check import one_voice
 
 MAX_RECORDING_SECONDS = 3600
@@ -34,6 +35,7 @@ class PreparedRecording:
     source: Source
     representation: Representation
     warning: str | None
+    heard: str | None = None  # the language, where none was given: reported, but never stored
 
     @property
     def digests(self) -> set[str]:
@@ -62,6 +64,7 @@ def prepare(model: Model, force: bool, entry: Entry) -> PreparedRecording:
         advice = "if it is one person, enrol it with --force"
         raise SeveralVoices(error.name, f"{error.cause}; {advice}") from None
     digest = speech_digest(speech)
+    heard = None if entry.language else spoken_language(model, speech, representation)
     return PreparedRecording(
-        entry.speaker, entry.language, entry.label, speech, digest, source, representation, warning
+        entry.speaker, entry.language, entry.label, speech, digest, source, representation, warning, heard
     )

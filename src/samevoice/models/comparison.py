@@ -7,6 +7,7 @@ from samevoice.audio import AudioLike, read_speech
 from samevoice.audio.bandwidth import is_narrow
 from samevoice.models.decision import FALSE_ACCEPT, accepted
 from samevoice.models.loading import ModelLike, load_model
+from samevoice.models.spoken_language import spoken_language
 from samevoice.models.voice_check import one_voice
 
 
@@ -30,9 +31,10 @@ def compare(
     # Enrolment's extra work serves only against a telephone. One at a time, each can use every core.
     telephone = any(is_narrow(speech.bandwidth) for speech in speeches)
     checked = (one_voice(loaded, speech, enrolling=telephone) for speech in speeches)
-    _, (one, other), warnings = zip(*checked, strict=True)
+    heard, (one, other), warnings = zip(*checked, strict=True)
     score = float(loaded.pair_scores([one, other])[0, 1])
-    about = (loaded.language(one), loaded.language(other)), (one.seconds, other.seconds), warnings
+    languages = spoken_language(loaded, heard[0], one), spoken_language(loaded, heard[1], other)
+    about = languages, (one.seconds, other.seconds), warnings
     if loaded.calibration is None:
         return Comparison(None, None, score, *about)
     return Comparison(bool(accepted(score, threshold)), score, None, *about)

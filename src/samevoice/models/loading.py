@@ -9,6 +9,7 @@ from samevoice.encoders.pretrained import PRETRAINED, best_installed
 from samevoice.errors import ModelError
 from samevoice.files import PARAMETERS
 from samevoice.models.model import Model
+from samevoice.models.spoken_language import Languages, expecting
 from samevoice.models.store import read_model
 from samevoice.systems.neural import NeuralSystem
 from samevoice.systems.score_fusion import ScoreFusion
@@ -21,12 +22,13 @@ def load_model(
     *,
     device: Literal["cpu", "cuda"] = "cpu",
     precision: Literal["int8", "float32"] = "int8",
+    languages: Languages = None,
 ) -> Model:
     """With no reference, the most accurate ready model that is installed. Nothing is downloaded.
 
-    A `Model` keeps its own device and precision where these are left at their defaults.
+    A `Model` keeps its own device, precision and languages where these are left at their defaults.
     """
-    model = reference if isinstance(reference, Model) else _open(reference)
+    model = expecting(reference if isinstance(reference, Model) else _open(reference), languages)
     moves = None if device == "cpu" else device, None if precision == "int8" else precision
     system = model.system.running_on(*moves) if any(moves) else model.system
     if system is not model.system:

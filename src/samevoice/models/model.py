@@ -64,6 +64,7 @@ class Model:
     system: System[Any]
     calibration: Calibration | None  # without one, scores are bare similarities
     identifier: Classifier | None = None  # of languages
+    expected_languages: tuple[str, ...] | None = None  # the only ones to report; None for any
 
     @cached_property
     def fingerprint(self) -> str:

@@ -13,6 +13,7 @@ SYSTEMS = {
     "multistyle": "gmm:Multistyle",
     "fusion": "language_fusion:LanguageFusion",
     "lid-norm": "lid_norm:LidNorm",
+    "lid-norm-whisper": "lid_norm:WhisperLidNorm",
     "pr-norm": "pr_norm:PrNorm",
     "gmm-ubm": "gmm_ubm:GmmUbm",
     "jfa": "jfa:Jfa",
