@@ -1,41 +1,30 @@
-"""The small encoder beside `builtin` and Resemblyzer, on unseen speakers through unseen channels.
+"""`builtin` beside Resemblyzer and other models, on unseen speakers through unseen channels.
 
-    python -m benchmarks.small_encoder corpora
+    python -m benchmarks.builtin CORPORA DEBIAN WORK [--beside MODEL...]
 
 zh-en is split into three folds, each scored with a back end fitted without it. Sentences are those of the
 background speakers that are kept for testing. Resemblyzer is given the speech that our detector finds, and is
-scored by cosine; it needs `pip install resemblyzer`.
+scored by cosine; it needs `pip install resemblyzer`. `--beside` adds stored models, such as the i-vector
+`builtin` of release 0.1.0.
 """
 
 import argparse
-import zlib
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from recipes.back_end.utterances import ENROLMENTS, Utterance, corpora
 
-from benchmarks.timing import print_table
-from recipes.back_end.fit import FOLDS, domains, fit_model, fold_of, without_fold
-from recipes.back_end.measure import Tally, enrolled_by_language, scorer
-from recipes.material.pools import TEST_FOLD, decoded
-from recipes.material.speakers import TESTING, is_kept_out, third_of
-from recipes.material.unseen_channels import room, telephone, with_noise
-from samevoice import Audio, AudioError, Model, load_model, parallel, read_manifest, read_speech
-from samevoice.audio import RATE
+from recipes.back_end.fit import read_takes
+from recipes.back_end.measure import header, row
+from recipes.back_end.study import CONDITIONS, Study
+from recipes.back_end.takes import Takes, plans, speech_of
+from recipes.material.speakers import TESTING
+from samevoice import Model, load_model, parallel
 from samevoice.encoders.base import Encoder
-from samevoice.models.development import Sample, by_speaker
 from samevoice.systems.neural import NeuralSystem
 
-# The channels of the enrolments and of the tests.
-CONDITIONS = {
-    "clean": ("clean", "clean"),
-    "rooms and noise": ("clean", "noisy room"),
-    "telephone": ("clean", "telephone"),
-    "all in one room": ("one room", "one room"),
-    "all on one line": ("telephone", "telephone"),
-}
+_CONDITIONS = {name: sides for name, sides in CONDITIONS.items() if name != "2 s"}
 
 
 @dataclass(frozen=True)
@@ -56,102 +45,86 @@ def _voice_encoder():
     return resemblyzer.VoiceEncoder("cpu", verbose=False)
 
 
-def through(channel, noises, recording):
-    samples, rng = (
-        next(decoded([recording.path])),
-        np.random.default_rng(zlib.crc32(recording.digest.encode())),
-    )
-    if channel == "noisy room":
-        samples = with_noise(room(samples, rng), noises[rng.integers(len(noises))], rng.uniform(8, 18))
-    elif channel == "one room":
-        samples = room(samples, np.random.default_rng(1))
-    elif channel == "telephone":
-        samples = telephone(samples, rng)
-    return read_speech(Audio(samples, RATE))
+class Represented(Takes):
+    """The same takes, as a model of any kind represents them."""
+
+    def representation(self, row):
+        return self.represented[row]
 
 
-def listed(folder):
-    """Each recording with its role and its domain."""
-    for one in read_manifest(folder / "zh-en/manifest.csv"):
-        yield one, one.role, "bilingual"
-    for name, own in by_speaker(read_manifest(folder / "background/manifest.csv")).items():
-        if is_kept_out(own) and third_of(name) == TESTING and len({one.language for one in own}) == 1:
-            for number, one in enumerate(own[: ENROLMENTS + 3]):
-                yield one, "enrol" if number < ENROLMENTS else "test", one.language
-
-
-def represented(models, noises, item):
-    """By channel, an utterance for each model. A recording with no speech found is left out for all."""
-    recording, role, domain = item
-    found = {}
-    for channel in {pair[role == "test"] for pair in CONDITIONS.values()}:
-        try:
-            speech = through(channel, noises, recording)
-        except AudioError:
-            continue
-        samples = (model.represent(speech, enrolling=role == "enrol") for model in models)
-        found[channel] = [
-            Utterance(role, domain, Sample(one, recording.speaker, recording.language, channel), [])
-            for one in samples
+def represented(model, corpora, plan):
+    wanted = {sides[plan.labels["role"] == "test"] for sides in _CONDITIONS.values()}
+    plan = plan._replace(
+        takes=[
+            (channel, length) for channel, length in plan.takes if channel in wanted and length not in (1, 2)
         ]
-    return found
-
-
-def figures(groups, cross):
-    """`groups` are models with the utterances to try them on."""
-
-    def tally(size):
-        total = Tally()
-        for model, utterances in groups:
-            tests = [one.clean for one in utterances if one.role == "test"]
-            total.add(enrolled_by_language(utterances, tests, size), scorer(model), model)
-        return total
-
-    whole, small = tally(None), [tally(size) for size in (1, 5)]
-    rates = [f"{whole.eer():.2f}", f"{whole.eer(cross_targets=True):.2f}" if cross else ""]
-    if groups[0][0].calibration is None:
-        return [*rates, "", ""]
+    )
+    enrolling = plan.labels["role"] == "enrol"
     return [
-        *rates,
-        *(", ".join(f"{one.share(what):.1f}" for one in small) for what in ("named", "strangers")),
+        labels | {"represented": model.represent(speech, enrolling=enrolling)}
+        for labels, speech in speech_of(plan, corpora)
     ]
+
+
+def study_of(model, given, study, twins):
+    tried = {*study.unseen.where(role="test").speaker, *np.concatenate(study.folds)}
+    parts = plans("builtin", given.corpora, given.debian)
+    chosen = (
+        plan
+        for name in ("bilingual", f"background-{TESTING}")
+        for plan in parts[name]()
+        if plan.labels["speaker"] in tried
+    )
+    rows = [one for own in parallel.run(partial(represented, model, given.corpora), chosen) for one in own]
+    return Study(
+        model.name, Represented({name: np.array([one[name] for one in rows]) for name in rows[0]}), twins
+    )
+
+
+def figures(tally, calibrated, cross):
+    whole, small = tally(None), [tally(size) for size in (1, 5) if calibrated]
+    decisions = (", ".join(f"{one.share(what):.1f}" for one in small) for what in ("named", "strangers"))
+    return whole.eer(), whole.eer(cross_targets=True) if cross else "", *decisions
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("corpora", type=Path)
-    given = parser.parse_args()
-    data = corpora("small", given.corpora / "zh-en/manifest.csv", given.corpora / "background/manifest.csv")
-    folds = fold_of(data.bilingual)
-    others = [
-        load_model("builtin"),
+    for name in ("corpora", "debian", "work"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--beside", nargs="+", default=[])
+    given = parser.parse_args(namespace=argparse.Namespace(encoder="builtin"))
+    everything, twins = read_takes(given)
+    ours = Study("builtin", everything, twins)
+    studies = [(ours, ours.models)]
+    for model in [
+        *map(load_model, given.beside),
         Model("Resemblyzer", NeuralSystem(Resemblyzer("", "", "cpu")), None),
-    ]
-    by_fold = [[fit_model("small", without_fold(data, fold)) for fold in range(FOLDS)]]
-    by_fold += [[model] * FOLDS for model in others]
-    noises = list(decoded(sorted((given.corpora / "sounds").rglob(f"{TEST_FOLD}-*.opus"))))
-    work = partial(represented, [models[0] for models in by_fold], noises)
-    done = list(parallel.run(work, listed(given.corpora)))
-    rows = []
+    ]:
+        studies.append((study_of(model, given, ours, twins), [model] * len(ours.folds)))
+    header(
+        "Rates in percent",
+        "speakers",
+        "condition",
+        "model",
+        "EER",
+        "hard EER",
+        "named, of 1 and of 5",
+        "strangers",
+    )
     for corpus in ("zh-en", "sentences"):
-        for condition, channels in CONDITIONS.items():
-            for index, models in enumerate(by_fold):
-                chosen = [
-                    one[channel][index]
-                    for one in done
-                    for role, channel in zip(("enrol", "test"), channels, strict=True)
-                    if channel in one and one[channel][index].role == role
-                ]
-                if corpus == "zh-en":
-                    parts = [
-                        [one for one in chosen if folds.get(one.clean.speaker) == n] for n in range(FOLDS)
-                    ]
-                    groups = list(zip(models, parts, strict=True))
-                else:
-                    groups = [(models[0], part) for part in domains(chosen) if part[0].domain != "bilingual"]
-                rows.append([corpus, condition, models[0].name, *figures(groups, corpus == "zh-en")])
-    columns = ["EER", "hard EER", "members named, of 1 and of 5", "strangers named, by 1 and by 5"]
-    print_table(["speakers", "condition", "model", *columns], rows)
+        for condition in _CONDITIONS:
+            for study, models in studies:
+                tally = (
+                    partial(study.bilinguals, models, condition)
+                    if corpus == "zh-en"
+                    else partial(study.sentences, models[0], condition)
+                )
+                row(
+                    corpus,
+                    condition,
+                    Path(study.encoder).name,
+                    *figures(tally, models[0].calibration, corpus == "zh-en"),
+                )
 
 
 if __name__ == "__main__":

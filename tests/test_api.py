@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import samevoice as api
-from samevoice.files import PARAMETERS
 
 SOURCE = Path(api.__file__).parent
 ARCHITECTURE = (Path(__file__).parent.parent / "docs/architecture.md").read_text()
@@ -66,7 +65,7 @@ def test_train_save_and_score(examples, tmp_path):
 
 def test_a_fusion_of_two_encoders_embeds_adapts_and_is_stored(examples, tmp_path, with_campplus):
     paths = sorted(examples.glob("*/*-test1.opus"))
-    names = ["campplus", str(PARAMETERS / "builtin")]
+    names = ["campplus", "builtin"]
     fusion = api.load_model("+".join(names), precision="float32")
     parts = [api.embed(paths, api.load_model(name, precision="float32")) for name in names]
     both = api.embed(paths, fusion)

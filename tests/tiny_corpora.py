@@ -35,3 +35,9 @@ def write_tiny_corpora(shared, folder, bilinguals=9, speakers=9):
             writer.writeheader()
             writer.writerows(kept)
     return folder / "zh-en/manifest.csv", folder / "background/manifest.csv"
+
+
+def cells(printed, first):
+    """The cells after the first, in each row of a table that starts with it."""
+    rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in printed.splitlines())
+    return [row[1:] for row in rows if row[0] == first]

@@ -2,7 +2,7 @@
 
 import csv
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -63,7 +63,7 @@ class Takes:
         return len(self.speaker)
 
     def __getitem__(self, rows: np.ndarray) -> "Takes":
-        return Takes({name: column[rows] for name, column in self.columns.items()})
+        return type(self)({name: column[rows] for name, column in self.columns.items()})
 
     def __add__(self, other: "Takes") -> "Takes":
         return Takes({name: np.concatenate([one, other.columns[name]]) for name, one in self.columns.items()})
@@ -79,35 +79,38 @@ class Takes:
         return [self[rows] for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(rows)]
 
     def samples(self) -> list[Sample]:
-        def sample(row: int) -> Sample:
-            seconds, bandwidth = float(self.seconds[row]), float(self.bandwidth[row])
-            arrays = NeuralSystem.packed(self.embedding[row], seconds, bandwidth, self.summary[row])
-            arrays["telephone"] = self.telephone[row]
-            one = Representation(arrays, seconds, bandwidth, clipping=float(self.clipping[row]))
-            return Sample(one, str(self.speaker[row]), str(self.language[row]), str(self.channel[row]))
+        labels = zip(self.speaker.tolist(), self.language.tolist(), self.channel.tolist(), strict=True)
+        return [Sample(self.representation(row), *own) for row, own in enumerate(labels)]
 
-        return [sample(row) for row in range(len(self))]
+    def representation(self, row: int) -> Representation:
+        seconds, bandwidth = float(self.seconds[row]), float(self.bandwidth[row])
+        arrays = NeuralSystem.packed(self.embedding[row], seconds, bandwidth, self.summary[row])
+        arrays["telephone"] = self.telephone[row]
+        return Representation(arrays, seconds, bandwidth, clipping=float(self.clipping[row]))
 
 
 def takes(encoder: str, corpora: Path, debian: Path, work: Path) -> Takes:
-    """Each corpus is kept in `work` once it is done."""
+    """Each part is kept in `work` once it is done."""
     plain = NeuralSystem.plain(encoder)
     system = NeuralSystem(plain.encoder, Whitening.identity(plain.dimensions))
+    work.mkdir(parents=True, exist_ok=True)
+    parts = []
+    for name, planned in plans(encoder, corpora, debian).items():
+        if not (path := work / f"{encoder}-{system.identity[:8]}-{name}.npz").exists():
+            rows = [row for own in parallel.run(partial(_taken, system, corpora), planned()) for row in own]
+            np.savez(path, **{column: [row[column] for row in rows] for column in rows[0]})
+        parts.append(Takes(dict(np.load(path))))
+    return sum(parts[1:], parts[0])
+
+
+def plans(encoder: str, corpora: Path, debian: Path) -> dict[str, Callable[[], Iterator[Plan]]]:
     # Our own encoder learnt most of the background's voices, which would flatter a calibration or a test.
     background = partial(_background, corpora / "background/manifest.csv", not PRETRAINED[encoder].download)
-    makers = {
+    return {
         "prompts": partial(_prompts, debian),
         "bilingual": partial(_bilingual, corpora / "zh-en/manifest.csv"),
         **{f"background-{third}": partial(background, third) for third in range(3)},
     }
-    work.mkdir(parents=True, exist_ok=True)
-    parts = []
-    for name, plans in makers.items():
-        if not (path := work / f"{encoder}-{system.identity[:8]}-{name}.npz").exists():
-            rows = [row for own in parallel.run(partial(_taken, system, corpora), plans()) for row in own]
-            np.savez(path, **{column: [row[column] for row in rows] for column in rows[0]})
-        parts.append(Takes(dict(np.load(path))))
-    return sum(parts[1:], parts[0])
 
 
 def _labels(corpus: str, one: Recording, role: str, number: int, unseen: bool = True) -> dict:
@@ -189,7 +192,17 @@ def _prompts(debian: Path) -> Iterator[Plan]:
 
 
 def _taken(system: NeuralSystem, corpora: Path, plan: Plan) -> list[dict]:
-    samples, rows = np.concatenate(list(decoded(plan.paths))), []
+    rows = []
+    for labels, speech in speech_of(plan, corpora):
+        arrays = (system.represent_enrolment if labels["role"] == "enrol" else system.represent)(speech)
+        defaults = {"telephone": arrays["embedding"], "summary": system.summary(arrays)}
+        rows.append(labels | defaults | arrays | {"clipping": speech.clipping})
+    return rows
+
+
+def speech_of(plan: Plan, corpora: Path) -> Iterator[tuple[dict, Speech]]:
+    """The labels and the speech of each take that has any."""
+    samples = np.concatenate(list(decoded(plan.paths)))
     seed = zlib.crc32(plan.paths[0].read_bytes())
 
     @cache
@@ -202,12 +215,8 @@ def _taken(system: NeuralSystem, corpora: Path, plan: Plan) -> list[dict]:
     for channel, length in plan.takes:
         if (speech := heard(channel)) is None:
             continue
-        if (speech := speech.cut(0, length) if length else speech).seconds < _LEAST_SECONDS:
-            continue
-        arrays = (system.represent_enrolment if plan.labels["role"] == "enrol" else system.represent)(speech)
-        found = {"telephone": arrays["embedding"], "summary": system.summary(arrays), **arrays}
-        rows.append(plan.labels | found | {"channel": channel, "length": length, "clipping": speech.clipping})
-    return rows
+        if (speech := speech.cut(0, length) if length else speech).seconds >= _LEAST_SECONDS:
+            yield plan.labels | {"channel": channel, "length": length}, speech
 
 
 def through(channel: str, samples: np.ndarray, rng: np.random.Generator, corpora: Path) -> np.ndarray:

@@ -39,8 +39,7 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("SAMEVOICE_MODELS", str(tmp_path / "models"))
         download = Download(f"{server.url}/good", len(CONTENT), SHA256)
-        for table in (PRETRAINED, READY):
-            monkeypatch.setitem(table, "campplus", table["campplus"]._replace(download=download))
+        monkeypatch.setitem(PRETRAINED, "campplus", PRETRAINED["campplus"]._replace(download=download))
         monkeypatch.setattr(StoredGraph, "_build", lambda _: b"graph")
         yield server
         server.shutdown()

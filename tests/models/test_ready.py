@@ -17,7 +17,7 @@ def test_a_loaded_model_moves_to_the_device(tmp_path, monkeypatch):
     assert load_model(moved) is moved
     fusion = Model("fusion", ScoreFusion.of([load_model("builtin").system, model.system]), None)
     assert load_model(fusion, device="cuda").system.parts[1].encoder.device == "cuda"
-    with pytest.raises(ModelError, match="builtin: only neural models run on cuda"):
+    with pytest.raises(ModelError, match="builtin: runs on the processor only"):
         load_model(load_model("builtin"), device="cuda")
 
 

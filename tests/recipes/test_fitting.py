@@ -1,4 +1,4 @@
-"""The recipes that fit back ends and print the docs' tables, on a small part of the corpora."""
+"""The recipes that fit small parameters and print the research tables, on a small part of the corpora."""
 
 import json
 import runpy
@@ -7,14 +7,12 @@ import sys
 
 import numpy as np
 import pytest
-from tiny_corpora import write_tiny_corpora
+from tiny_corpora import cells, write_tiny_corpora
 
 pytest.importorskip("pyroomacoustics")
 
 from recipes import campplus_int8, paper_tables, phone_recognisers, survey_tables
-from recipes.back_end import ablation, fit, utterances
-from recipes.material import unseen_channels
-from samevoice import compare, load_model, read_manifest
+from samevoice import load_model, read_manifest
 from samevoice.encoders.campplus.store import STATISTICS
 from samevoice.language import recogniser
 
@@ -26,45 +24,9 @@ def corpora(shared, tmp_path_factory):
     return write_tiny_corpora(shared, tmp_path_factory.mktemp("corpora"))
 
 
-@pytest.fixture
-def small_groups(monkeypatch):
-    """Eighteen background speakers have to fill every role."""
-    monkeypatch.setattr(fit, "MIN_GROUP_SPEAKERS", 3)
-    monkeypatch.setattr(fit, "MIN_LANGUAGE_SPEAKERS", 3)
-    monkeypatch.setattr(utterances, "is_kept_out", lambda _: True)
-    monkeypatch.setattr(unseen_channels, "_ROOMS", 1)
-
-
 def run(monkeypatch, recipe, *arguments):
     monkeypatch.setattr(sys, "argv", [recipe, *map(str, arguments)])
     runpy.run_module(f"recipes.{recipe}", run_name="__main__")
-
-
-def cells(printed, first):
-    """The cells after the first, in each row of a table that starts with it."""
-    rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in printed.splitlines())
-    return [row[1:] for row in rows if row[0] == first]
-
-
-def test_a_back_end_is_fitted_to_any_encoder(corpora, small_groups, examples):
-    data = utterances.corpora("small", *corpora)
-    rest = fit.without_fold(data, 0)
-    assert len({one.clean.speaker for one in rest.bilingual}) == 6
-    model, enrolled = fit.fit_model("small", rest), examples / "june/fr-enrol1.opus"
-    same, other = (
-        compare(enrolled, examples / f"{one}-test1.opus", model).llr for one in ("june/fr", "carlo/it")
-    )
-    assert same > 0 > other
-
-
-def test_the_ablation_prints_its_tables(corpora, small_groups, with_campplus, capsys):
-    study = ablation.Study("campplus", *corpora)
-    study.unseen = study.background  # too few are kept for testing to make a gallery
-    for table in ("stages", "decisions", "lid_norm", "pr_norm", "languages"):
-        getattr(study, table)()
-    printed = capsys.readouterr().out
-    assert float(cells(printed, "clean")[0][4]) > 80  # members named
-    assert len(cells(printed, "LID-norm")) == len(cells(printed, "zh-en clean")) == 1
 
 
 def test_the_int8_statistics_have_the_shipped_form(corpora, with_campplus):
@@ -116,13 +78,3 @@ def test_only_missing_fixtures_are_stored(corpora, monkeypatch, tmp_path):
     assert [path.parent.name for path in tmp_path.glob("*/trial.json")] == ["gmm-ubm"]
     assert len(json.loads((tmp_path / "gmm-ubm/trial.json").read_text())["scores"]) == 2
     assert load_model(tmp_path / "gmm-ubm").calibration is not None
-
-
-def test_the_builtin_model_is_trained(corpora, monkeypatch, examples, tmp_path):
-    run(monkeypatch, "builtin", corpora[1], "--output", tmp_path / "model")
-    enrolled = examples / "june/fr-enrol1.opus"
-    same, other = (
-        compare(enrolled, examples / f"{one}-test1.opus", tmp_path / "model").llr
-        for one in ("june/fr", "carlo/it")
-    )
-    assert same > other
