@@ -60,9 +60,11 @@ def short_passages(monkeypatch):
     return changes
 
 
-def test_members_are_named_and_strangers_keep_their_labels(carlo_enrolled, talk):
+def test_members_are_named_and_strangers_keep_their_labels(with_campplus, examples, talk, tmp_path):
+    gallery = Gallery(tmp_path / "gallery.db", "campplus")
+    gallery.enroll("Carlo", examples / "carlo/it-enrol1.opus")
     samples, truth = talk(*FOUR)
-    found = timeline(carlo_enrolled, Audio(samples, RATE))
+    found = timeline(gallery, Audio(samples, RATE))
     assert found.speakers() == ["Stranger 1", "Stranger 2", "Carlo", "Stranger 3"]
     assert named_correctly(truth, found) > 0.9
     assert all(one.start < min(one.end, after.start) for one, after in pairwise(found.turns))

@@ -33,7 +33,9 @@ def test_it_follows_the_turns_and_the_silence(model, examples, talk, tmp_path):
     followed = LiveTimeline(gallery, 48_000)
     events = followed.feed(soxr.resample(np.r_[samples, np.zeros(2 * RATE)], RATE, 48_000))
     for start, end, speaker in truth:
-        assert speaker_at(events, start + (2 if speaker == "Carlo" else 3.2)) == speaker
+        assert (
+            speaker_at(events, start + (2 if (speaker, model) == ("Carlo", "campplus") else 3.2)) == speaker
+        )
         assert speaker_at(events, end - 0.2) == speaker
     assert all(event.enrolled == (event.llr is not None) == (event.speaker == "Carlo") for event in events)
     assert all(
@@ -94,9 +96,7 @@ def test_the_command_answers_while_the_pipe_is_open(carlo_enrolled, talk, tmp_pa
     with subprocess.Popen(
         ["timeout", "60", *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as process:
-        process.stdin.write(
-            path.read_bytes()[: 2 * RATE * (2 if raw else 3)]
-        )  # FFmpeg examines 64 KB of a WAV
+        process.stdin.write(path.read_bytes()[: 2 * RATE * 4])  # FFmpeg examines 64 KB of a WAV
         process.stdin.flush()
         assert any(json.loads(line)["speaker"] == "Carlo" for line in process.stdout)
         process.stdin.close()

@@ -87,7 +87,9 @@ def merged(voices: Sequence[Voice], touches: Array, count: SpeakerCount, setting
         shorter, allowed = np.minimum.outer(seconds, seconds), ~np.tri(len(voices), dtype=bool)
         if len(voices) <= count.most:
             remarks = np.array([one.stats.is_remark(settings) and count == SpeakerCount() for one in voices])
-            needed = np.where(shorter < settings.least_seconds, -np.inf, settings.merge_above)
+            allowance, length = settings.long_allowance
+            needed = settings.merge_above - allowance * np.minimum(shorter / length, 1) ** 2
+            needed[shorter < settings.least_seconds] = -np.inf
             allowed &= odds > np.where(remarks[:, None] | remarks, settings.remark_above, needed)
         if not allowed.any():
             break

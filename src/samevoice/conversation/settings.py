@@ -33,6 +33,8 @@ class Settings:
     fresh_seconds: float = 8  # of each draft, that the encoder hears again alone
     same_speaker: Weights = field(default_factory=dict)
     merge_above: float = -0.4  # log odds
+    # Less is needed of long voices, by this much from this length: a change of language shows most in them.
+    long_allowance: tuple[float, float] = (0.5, 12)
     surely_member: float = 4  # the log-likelihood ratio from which the gallery may keep two voices apart
     gallery_weight: float = 0.5  # it hears much the same as the clustering does
     remark_seconds: float = 1.5  # less than this, in phrases of its own, may be a stranger's only words
