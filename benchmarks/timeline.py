@@ -11,7 +11,6 @@ import argparse
 import json
 import os
 import re
-import resource
 import subprocess
 import sys
 import tempfile
@@ -24,6 +23,7 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
+import psutil
 import soundfile
 from pyannote.core import Annotation, Segment
 from pyannote.database.util import load_rttm
@@ -169,13 +169,15 @@ def long_file(folder, model, hours):
                 file.write(soundfile.read(part)[0])
                 if file.frames >= hours * 3600 * RATE:
                     break
-        rows, spent = [], 0
+        rows = []
         for seconds in 360 * hours, 3600 * hours:
             command = ["-m", "samevoice", "timeline", path, "--model", model.name, "--end", str(seconds)]
-            subprocess.run([sys.executable, *command], stdout=subprocess.DEVNULL, check=True)
-            usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-            used, spent = usage.ru_utime + usage.ru_stime - spent, usage.ru_utime + usage.ru_stime
-            rows.append([f"{seconds / 60:.0f}", f"{used:.0f}", usage.ru_maxrss // 1024])
+            process, peak = psutil.Popen([sys.executable, *command], stdout=subprocess.DEVNULL), 0
+            while process.poll() is None:
+                peak, used = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
+                time.sleep(0.05)
+            assert process.returncode == 0
+            rows.append([f"{seconds / 60:.0f}", f"{used:.0f}", peak // 2**20])
     print_table(["minutes", "processor seconds", "peak MB"], rows)
 
 

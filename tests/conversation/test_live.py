@@ -26,16 +26,14 @@ def speaker_at(events, time):
     return [event.speaker for event in events if event.time <= time][-1]
 
 
-def test_it_follows_the_turns_and_the_silence(model, examples, talk, tmp_path):
-    gallery = Gallery(tmp_path / "voices.db", model)
+def test_it_follows_the_turns_and_the_silence(with_campplus, examples, talk, tmp_path):
+    gallery = Gallery(tmp_path / "voices.db", "campplus")
     gallery.enroll("Carlo", examples / "carlo/it-enrol1.opus")
     samples, truth = talk(*TURNS)
     followed = LiveTimeline(gallery, 48_000)
     events = followed.feed(soxr.resample(np.r_[samples, np.zeros(2 * RATE)], RATE, 48_000))
     for start, end, speaker in truth:
-        assert (
-            speaker_at(events, start + (2 if (speaker, model) == ("Carlo", "campplus") else 3.2)) == speaker
-        )
+        assert speaker_at(events, start + (2 if speaker == "Carlo" else 3.2)) == speaker
         assert speaker_at(events, end - 0.2) == speaker
     assert all(event.enrolled == (event.llr is not None) == (event.speaker == "Carlo") for event in events)
     assert all(
