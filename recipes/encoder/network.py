@@ -8,6 +8,7 @@ sound near it, and one pass can be pooled over any number of windows.
 
 import numpy as np
 import torch
+from onnx import TensorProto
 from torch import nn
 from torch.nn import functional
 
@@ -80,7 +81,7 @@ class SmallEncoder(nn.Module):
         norm = (self.norm.weight, self.norm.bias, self.norm.running_mean, self.norm.running_var)
         moments = graph("BatchNormalization", moments, *(one.detach().numpy() for one in norm))
         inputs = {"energies": ["frames", BINS], "windows": ["windows", "steps"]}
-        return graph.model(inputs, {"embeddings": graph.product(moments, self.exit)})
+        return graph.model(inputs, {"embeddings": graph.exact_product(moments, self.exit)})
 
 
 class _Int8Graph(Graph):
@@ -89,7 +90,15 @@ class _Int8Graph(Graph):
 
     def product(self, x: Tensor, *layers: nn.Module) -> Tensor:
         """Weights keep to 7 bits, because AVX2 adds each pair of products in 16."""
-        weight, bias = folded(*layers)
-        scales = np.abs(weight).max(axis=1) / 63 + 1e-12
-        rounded = np.rint(weight.T / scales).astype(np.int8)
+        rounded, scales, bias = _rounded(*folded(*layers), limit=63)
         return self("DynamicQuantizeMatMul", x, rounded, scales, "", bias, domain=CONTRIB)
+
+    def exact_product(self, x: Tensor, layer: nn.Module) -> Tensor:
+        """Only the weights are rounded. Rounding the rows together would make each depend on the others."""
+        rounded, scales, bias = _rounded(*folded(layer), limit=127)
+        return self("Gemm", x, self("Mul", self("Cast", rounded, to=TensorProto.FLOAT), scales), bias)
+
+
+def _rounded(weight: np.ndarray, bias: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    scales = np.abs(weight).max(axis=1) / limit + 1e-12
+    return np.rint(weight.T / scales).astype(np.int8), scales, bias

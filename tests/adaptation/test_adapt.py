@@ -13,6 +13,7 @@ from samevoice.adaptation.clustering import with_speakers
 from samevoice.audio import Speech
 from samevoice.corpus.recording import Recording
 from samevoice.encoders.base import Encoding
+from samevoice.encoders.pretrained import open_encoder
 from samevoice.errors import ModelError
 from samevoice.models import development
 from samevoice.models.model import Model
@@ -103,7 +104,9 @@ def test_too_few_or_partly_named_speakers_are_refused(plain):
 def run_command(samevoice, monkeypatch, plain, recordings, output):
     monkeypatch.setattr(fitting, "recordings_of", lambda *_, **__: recordings)
     monkeypatch.setattr(fitting, "load_model", lambda _: plain)
-    monkeypatch.setattr(neural, "open_encoder", lambda _: Reader())
+    monkeypatch.setattr(
+        neural, "open_encoder", lambda name: Reader() if name == "reader" else open_encoder(name)
+    )
     printed = samevoice("adapt", "--manifest", "planted.csv", "--output", output, "--json")
     return printed.status, json.loads(printed.out)
 

@@ -52,11 +52,13 @@ def test_the_ceiling_is_no_higher_than_it_need_be(calibration):
     assert 0.04 < named(calibration, planted(np.random.default_rng(2), 2000, 300), rate=0.1).mean() < 0.11
 
 
-def test_a_large_gallery_shows_a_wider_tail_than_was_fitted(calibration, monkeypatch):
-    strangers = planted(np.random.default_rng(3), 1000, 2000, spread=1.2)
-    own = named(calibration, strangers).mean()
-    monkeypatch.setattr(tail, "_OWN_SHARE", 0)
-    assert own < 0.7 * named(calibration, strangers).mean()
+def test_a_gallery_with_a_wide_tail_asks_for_more_but_a_second_name_does_not(calibration):
+    trials = planted(np.random.default_rng(3), 1, 2000)
+    scores = trials.scores * np.float32([[1], [1], [1.5]])
+    scores[:, 0] = scores[1, 1] = 16
+    usual, twice, wide = calibration.apply(scores, quality(3), trials.voiceprints, normalise=True)[:, 0]
+    assert wide < usual - 1
+    assert twice == pytest.approx(usual, abs=0.15)
 
 
 def test_weak_evidence_is_untouched_and_order_is_kept(calibration):

@@ -83,11 +83,8 @@ def test_the_encoder_learns_from_campplus_and_its_graph_is_its_network(
     monkeypatch.setattr(encoder_train, "_BATCH_FRAMES", 1600)
     rows = [f"{path},{path.parent.name},en\n" for path in examples.glob("*/*-test1.opus")]
     (tmp_path / "list.csv").write_text("path,speaker,language\n" + "".join(rows))
-    monkeypatch.setattr(targets, "STUDIO", {"june": r"/(fr)-\w+\.opus$"})
-    monkeypatch.setattr(targets, "_STUDIO_CLIP_FILES", 3)
-    clips = targets.labelled(tmp_path / "targets.npz", tmp_path / "list.csv", examples)
-    assert clips["embeddings"].shape == (3 * len(rows) + 5, 192)
-    assert len(set(clips["speakers"])) == 3 * len(rows) + 5
+    clips = targets.labelled(tmp_path / "targets.npz", tmp_path / "list.csv")
+    assert clips["embeddings"].shape == (3 * len(rows), 192)
     encoder_train.train(clips, material, tmp_path, steps=4, kept=16)
     network, step = restored(encoder_network.SmallEncoder(), tmp_path / "builtin-encoder.pt")
     energies = np.random.default_rng(0).normal(size=(200, 80)).astype(np.float32)

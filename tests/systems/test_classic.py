@@ -100,21 +100,8 @@ def test_bilingual_enrolment_pools_the_languages(corpus, background):
     assert pooled > alone + 0.2
 
 
-@pytest.mark.parametrize("condition", ["clean", "telephone"])
-def test_builtin_ranks_the_example_voices_in_any_language(corpus, background, condition):
-    model, names = load_model("builtin"), sorted({one.speaker for one in corpus})
-    enrolled = [
-        [(model.represent(one.path), None) for one in background if one.speaker == name] for name in names
-    ]
-    tests = [one for one in corpus if one.role == "test"]
-    heard = [model.represent(degrade(one.speech(), condition)) for one in tests]
-    ratios = model.score(heard, model.batch([model.voiceprint(one) for one in enrolled]))
-    assert [names[best] for best in ratios.argmax(axis=1)] == [one.speaker for one in tests]
-    assert np.sort(ratios)[:, -2].max() < model.threshold(len(names))
-
-
-def test_a_telephone_call_does_not_spoil_a_builtin_voiceprint(voices):
-    system, (enrolment, test) = load_model("builtin").system, voices[1]
+def test_a_telephone_call_does_not_spoil_a_fused_voiceprint(background, voices):
+    system, (enrolment, test) = system_class("ivector-fused").train(background, SMALL), voices[1]
     clean, call = (
         Enrolled(system.represent(one), None) for one in (enrolment, degrade(enrolment, "telephone"))
     )

@@ -3,7 +3,7 @@
 1. The encoder's one pass also gives an embedding around every 0.2 s. `builtin` serves other systems.
 2. Those are clustered, and clusters that are alike are merged. Most recordings end here.
 3. Each remaining cluster is represented afresh, and those that a calibrated neural model cannot tell apart
-   are merged: the model itself if it is one, or else the best that is installed. Its back end allows for a
+   are merged: the user's own if it is one, or else the best that is installed. Its back end allows for a
    change of language or of channel, which the bare embeddings do not.
 """
 
@@ -137,9 +137,9 @@ def _judged(model: Model, speech: Speech, clusters: list[Array], track: Array | 
     """Merge the clusters that may be one voice. Those that came from a `track` get the doubt."""
     if len(clusters) < 2:
         return clusters
-    judge = (
-        model if model.calibration and model.system.identity else _shipped(best_installed(), models_folder())
-    )
+    fit_to_judge = model.calibration and model.system.identity and model.name not in PRETRAINED
+    best = best_installed()
+    judge = model if fit_to_judge or model.name == best else _shipped(best, models_folder())
 
     def part(mask: Array) -> Speech:
         return speech.only(mask).cut(0, _JUDGED_SECONDS)
