@@ -131,10 +131,10 @@ def test_a_recording_gets_in_by_way_of_another_whatever_their_order(gallery, mon
 
 
 def test_a_doubtful_recording_gets_a_warning_unless_it_is_clearly_somebody_elses(gallery, monkeypatch):
-    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.maximum(50 * scores - 40, -1))
+    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.maximum(50 * scores - 40, -2))
     (doubtful,) = gallery.enroll("Ana", voice("cy"))
     assert doubtful.added and "only a weak match" in doubtful.warning
-    with pytest.raises(EnrolmentRefused, match=r"recordings of Ana \(LLR -1.0\); it sounds like Ben"):
+    with pytest.raises(EnrolmentRefused, match=r"recordings of Ana \(LLR -2.0\); it sounds like Ben"):
         gallery.enroll("Ana", voice("ben", 2))
 
 

@@ -17,7 +17,7 @@ from samevoice.models.model import Model, Representation, Voiceprint
 _SECONDS, _LIMITS = (2.5, 7.0), (-2.5, 1.5)
 _CLASSIC_LIMIT = -1.0  # the most, for a system without a neural encoder: its evidence is never that sure
 _TELEPHONE_ALLOWANCE = 1.5  # off the limit, where only one side is a call
-_DOUBT = 2.0  # above the limit
+_DOUBT = 1.0  # above the limit
 _CLUSTERED = 64  # of a new speaker's recordings; the rest are held against the voice that these agree on
 
 Labelled = tuple[Representation, str | None]  # with its language
@@ -39,7 +39,7 @@ class Rival(NamedTuple):
 
     def outweighs(self, own: Likeness) -> bool:
         """A recording that only just passes for its speaker, and clearly for another, is the other's."""
-        return self.matches and own.doubtful
+        return self.matches and (own.doubtful or (own.llr or 0) < 0)
 
 
 def likenesses(model: Model, known: Sequence[Labelled], offered: Sequence[Labelled]) -> list[Likeness]:
