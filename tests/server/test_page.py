@@ -114,7 +114,7 @@ def enrol(page, name):
 
 def said(page, role, words, beside=None):
     """The message is wholly on the screen, close to the button, and free of the command's terms."""
-    expect(message := page.get_by_role(role)).to_contain_text(words)
+    expect(message := page.locator("#feedback").get_by_role(role)).to_contain_text(words)
     expect(message).to_be_in_viewport(ratio=0.99)
     assert not re.search(r"--\w|gallery|\.db|LLR", message.inner_text())
     if beside:
@@ -318,7 +318,7 @@ def test_a_hanging_request_is_cancelled_and_a_failed_refresh_is_no_failed_enrolm
     enrol(page, "Irina")
     expect(page.get_by_text("This list could not be refreshed")).to_be_visible()
     said(page, "status", "Enrolled Irina")
-    expect(page.get_by_role("alert")).to_be_empty()
+    expect(page.locator("#problem")).to_be_empty()
     page.unroute("**/v1/speakers")
     press(page, "Refresh")
     expect(people(page)).to_have_count(4)
