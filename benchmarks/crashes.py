@@ -28,6 +28,7 @@ from samevoice.audio import read_speech
 from samevoice.corpus.manifests import read_manifest
 from samevoice.gallery import Gallery, schema
 from samevoice.gallery.blobs import speech_digest
+from samevoice.gallery.derivation import representation_of
 from samevoice.gallery.exporting import MANIFEST
 from samevoice.gallery.store import Store
 from samevoice.models.loading import load_model
@@ -204,7 +205,7 @@ class Trial:
             for one in transaction.catalogue.recordings():
                 speech = transaction.speech(one.speaker, one.digest)  # checked against its digest
                 if (name, one.digest) not in self.heard:
-                    self.heard[name, one.digest] = self.models[name].represent(speech, enrolling=True)
+                    self.heard[name, one.digest] = representation_of(self.models[name], speech)
                 recordings[one.id] = Kept(one.speaker, one.digest, one.language, one.label)
             return State(transaction.format, name, transaction.catalogue.last_id(), recordings)
 

@@ -193,7 +193,7 @@ def test_every_dropped_file_is_used_and_a_refusal_stands_beside_its_button(
 
     drop(page, examples / "carlo/it-test1.opus", silent, examples / "june/fr-test1.opus")
     press(page, "Who is this?")
-    expect(page.locator(".verdict")).to_have_text(["This is Carlo", "This is June"])
+    expect(page.locator("#result .verdict")).to_have_text(["This is Carlo", "This is June"])
     said(page, "alert", "silent.wav: no speech found", beside="Who is this?")
     photograph(page, "several")
 
@@ -209,10 +209,10 @@ def test_every_dropped_file_is_used_and_a_refusal_stands_beside_its_button(
     photograph(page, "refused")
     press(page, "Leave out it-test2.opus")
     press(page, "Who is this?")
-    expect(page.locator(".verdict")).to_have_count(2)
+    expect(page.locator("#result .verdict")).to_have_count(2)
     press(page, "Enrol")
     said(page, "status", "in 2 recordings", beside="Enrol")
-    expect(page.locator(".verdict")).to_have_count(0)
+    expect(page.locator("#result .verdict")).to_have_count(0)
     expect(people(page)).to_have_text(["Allison", "Carlo", "Irina", "June"])
 
     enrol(page, "Twin")

@@ -36,7 +36,10 @@ class _Origin(NamedTuple):
 
 def representation_of(model: Model, stored: Speech) -> Representation:
     """Of no seconds if no speech is left, as when an older detector took a room or music for a voice."""
-    return model.represent(stored, enrolling=True) if stored.seconds else Representation({}, 0, 0)
+    if not stored.seconds:
+        return Representation({}, 0, 0)
+    # As enrolment does it: an encoder's embedding may differ a little when it also gives a track.
+    return model.completed(model.system.represent_tracked(stored, True)[0], stored)
 
 
 def voiceprint_of(
