@@ -1,8 +1,8 @@
-"""CAM++ beside sherpa-onnx: the whole `embed` command, and one warm identification.
+"""A ready model beside sherpa-onnx's CAM++: the whole `embed` command, and one warm identification.
 
-    python benchmarks/encoder.py corpora/zh-en/manifest.csv campplus_stock.onnx [--minutes 30]
+    python benchmarks/encoder.py corpora/zh-en/manifest.csv campplus_stock.onnx [--model builtin]
 
-The second argument is 3D-Speaker's ordinary export of the same checkpoint, with sherpa-onnx's metadata.
+The second argument is 3D-Speaker's ordinary export of CAM++, with sherpa-onnx's metadata.
 Our times include speech detection and calibration, which the peer does not do. The graph is built before
 the clock starts, as the peer's export is; nothing about the recordings is cached.
 """
@@ -39,7 +39,7 @@ def write_clips(recordings, folder, minutes):
     return paths, seconds
 
 
-def time_commands(paths, stock, folder, rounds):
+def time_commands(paths, model, stock, folder, rounds):
     cores = parallel.cores()
     ours = [
         sys.executable,
@@ -47,7 +47,7 @@ def time_commands(paths, stock, folder, rounds):
         "samevoice",
         "embed",
         "--model",
-        "campplus",
+        model,
         "--output",
         folder / "ours.npz",
         *paths,
@@ -59,11 +59,11 @@ def time_commands(paths, stock, folder, rounds):
     return median_seconds({"ours": lambda: run_together([ours]), "peer": lambda: run_together(peers)}, rounds)
 
 
-def time_identification(paths, enrolments, stock, folder):
+def time_identification(paths, enrolments, model, stock, folder):
     """From a file to a name, with one recording enrolled for each speaker."""
     network = sherpa_embed.extractor(stock, parallel.cores())
     manager = sherpa_onnx.SpeakerEmbeddingManager(network.dim)
-    with Gallery(folder / "gallery.db", "campplus") as gallery:
+    with Gallery(folder / "gallery.db", model) as gallery:
         gallery.enroll_many(Entry(one.speaker, one.audio, one.language) for one in enrolments)
         for one, path in zip(enrolments, itertools.cycle(paths)):
             manager.add(one.speaker, sherpa_embed.embed(network, path))  # any vector costs the same to search
@@ -79,6 +79,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("manifest", type=Path)
     parser.add_argument("stock", type=Path)
+    parser.add_argument("--model", default="campplus")
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--rounds", type=int, default=2)
     arguments = parser.parse_args()
@@ -89,8 +90,8 @@ def main():
         tests = [one for one in recordings if one.role != "enrol"]
         paths, seconds = write_clips(tests, folder, arguments.minutes)
         kept = np.mean([len(speech.pcm) / RATE / speech.duration for speech in map(read_speech, paths)])
-        one = time_identification(paths[:QUERIES], enrolments, arguments.stock, folder)
-        whole = time_commands(paths, arguments.stock, folder, arguments.rounds)
+        one = time_identification(paths[:QUERIES], enrolments, arguments.model, arguments.stock, folder)
+        whole = time_commands(paths, arguments.model, arguments.stock, folder, arguments.rounds)
     rows = [
         (f"`embed`, {seconds / 60:.0f} minutes in {len(paths)} FLAC clips", whole, 1, "s"),
         (f"one warm identification of {seconds / len(paths):.0f} s", one, 1000, "ms"),

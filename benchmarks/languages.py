@@ -83,14 +83,14 @@ def folds(corpora, _):
 
 
 def sets(corpora, debian):
-    whisper, models, rows = WhisperIdentifier(), list(map(samevoice.load_model, ["campplus", "builtin"])), []
+    whisper, model, rows = WhisperIdentifier(), samevoice.load_model("campplus"), []
     for name, clips in clip_sets(corpora, debian):
         truth, speeches = zip(*clips, strict=True)
         limited = replace(whisper, expected=expecting(truth[0]))
         answers = [list(parallel.run(one.language, speeches)) for one in (whisper, limited)]
-        answers += [[own_language(one, one.represent(speech)) for speech in speeches] for one in models]
+        answers.append([own_language(model, model.represent(speech)) for speech in speeches])
         rows.append([name, len(clips), *(shares(named, truth) for named in answers)])
-    print_table(["speech", "clips", "any language", "two expected", "campplus alone", "builtin alone"], rows)
+    print_table(["speech", "clips", "any language", "two expected", "campplus alone"], rows)
 
 
 def timeline(corpora, _):

@@ -36,10 +36,7 @@ class _Origin(NamedTuple):
 
 def representation_of(model: Model, stored: Speech) -> Representation:
     """Of no seconds if no speech is left, as when an older detector took a room or music for a voice."""
-    if not stored.seconds:
-        return Representation({}, 0, 0)
-    # As enrolment does it: an encoder's embedding may differ a little when it also gives a track.
-    return model.completed(model.system.represent_tracked(stored, True)[0], stored)
+    return model.represent(stored, enrolling=True) if stored.seconds else Representation({}, 0, 0)
 
 
 def voiceprint_of(

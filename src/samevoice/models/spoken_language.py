@@ -15,6 +15,7 @@ from samevoice.language.whisper import release
 from samevoice.language.whisper.identifier import WhisperIdentifier
 from samevoice.language.whisper.switches import frame_languages
 from samevoice.models.model import OTHER_LANGUAGES, Model, Representation
+from samevoice.systems.embedding import EmbeddingSystem
 
 Languages = str | Iterable[str] | None  # "en,es" or ["en", "es"]; "off" or [] for none; None for any
 
@@ -59,9 +60,10 @@ def own_language(model: Model, recording: Representation) -> str | None:
     """What the model itself can tell, at no cost, where that is dependable."""
     language, expected = model.language(recording), model.expected_languages
     shipped = model.identifier is not None and OTHER_LANGUAGES in model.identifier.classes
-    if (shipped and language not in _WELL_HEARD) or (expected is not None and language not in expected):
+    # Without an encoder's inner layers to go by, one of ours is good enough for a calibration, and no more.
+    if shipped and not (language in _WELL_HEARD and EmbeddingSystem.summary(recording.arrays).size):
         return None
-    return language
+    return language if expected is None or language in expected else None
 
 
 def _whisper(model: Model) -> WhisperIdentifier:
