@@ -131,10 +131,10 @@ def test_a_recording_gets_in_by_way_of_another_whatever_their_order(gallery, mon
 
 
 def test_a_doubtful_recording_gets_a_warning_unless_it_is_clearly_somebody_elses(gallery, monkeypatch):
-    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.maximum(50 * scores - 40, -1))
+    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.maximum(50 * scores - 40, -2))
     (doubtful,) = gallery.enroll("Ana", voice("cy"))
     assert doubtful.added and "only a weak match" in doubtful.warning
-    with pytest.raises(EnrolmentRefused, match=r"recordings of Ana \(LLR -1.0\); it sounds like Ben"):
+    with pytest.raises(EnrolmentRefused, match=r"recordings of Ana \(LLR -2.0\); it sounds like Ben"):
         gallery.enroll("Ana", voice("ben", 2))
 
 
@@ -209,7 +209,9 @@ def test_real_voices_at_the_door(model, examples, tmp_path):
         gallery.enroll("Allison", examples / "allison/en-enrol1.opus")
         wrong = [examples / f"{one}-test1.opus" for one in ("june/fr", "carlo/it", "ivrvoice/ru")]
         outcomes = gallery.enroll_many(Entry("Allison", one) for one in [speech, *wrong])
-        assert outcomes[0] and (not any(outcomes[1:]) or model == "builtin")
+        allison, june, carlo, irina = outcomes
+        assert allison and not carlo
+        assert model == "builtin" or not (june or irina)  # builtin scores women of one studio near the limit
 
 
 def test_bulk_enrolment_says_what_went_in_and_can_be_repeated(gallery, monkeypatch):
