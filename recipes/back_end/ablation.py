@@ -12,9 +12,9 @@ import numpy as np
 import soundfile
 
 from recipes.back_end.alternatives import lid_norm_scores, pr_norm_embeddings
-from recipes.back_end.fit import Design, covariances, fit_model, gallery, parser_of, read_takes, without
+from recipes.back_end.fit import Design, covariances, fit_model, gallery, without
 from recipes.back_end.measure import Tally, header, row, scorer
-from recipes.back_end.study import CONDITIONS, Study
+from recipes.back_end.study import CONDITIONS, Study, print_tables
 from recipes.back_end.takes import WHOLE, Takes, through
 from recipes.material.pools import decoded
 from samevoice import Model, Recording, adapt, parallel, read_manifest
@@ -24,7 +24,7 @@ from samevoice.systems.neural import NeuralSystem
 _COLUMNS = ("clean", "2 s", "telephone", "rooms and noise")
 
 
-def stages(study: Study, corpora: Path) -> None:
+def stages(study: Study) -> None:
     def show(name: str, models: list[Model], normalise: bool = True, on: Study = study) -> None:
         tallies = [on.bilinguals(models, condition, normalise=normalise) for condition in _COLUMNS]
         first = scorer(models[0], normalise)
@@ -57,20 +57,20 @@ def stages(study: Study, corpora: Path) -> None:
     show("fitted with no bilingual speaker", [_unaware(study)] * len(study.folds))
 
 
-def costs(study: Study, corpora: Path) -> None:
+def costs(study: Study) -> None:
     header("Calibration", "tests", "Cllr", "minDCF", "actual DCF")
     tallies = {condition: study.bilinguals(study.models, condition) for condition in _COLUMNS}
     for name, tally in (tallies | {"sentences": study.sentences(study.models[0], "clean")}).items():
         row(name, *(f"{cost:.3f}" for cost in tally.costs()))
 
 
-def adaptation(study: Study, corpora: Path) -> None:
+def adaptation(study: Study) -> None:
     """A model that never heard the bilinguals is adapted to two folds of them, and tried on the third."""
-    base, recordings = _unaware(study), read_manifest(corpora / "zh-en/manifest.csv")
+    base, recordings = _unaware(study), read_manifest(study.corpora / "zh-en/manifest.csv")
     header("Adapting", "condition", "model", "saved", "hard EER", "Cllr", "strangers named", "members named")
     for condition in ("clean", "all in one room", "all on one line"):
         with tempfile.TemporaryDirectory() as folder:
-            heard = partial(_recorded, CONDITIONS[condition][0], corpora, Path(folder))
+            heard = partial(_recorded, CONDITIONS[condition][0], study.corpora, Path(folder))
             theirs = list(parallel.run(heard, [one for one in recordings if one.path.stem[-1] in "123"]))
             adapted = [
                 adapt([one for one in theirs if one.speaker not in fold], base).model for fold in study.folds
@@ -92,7 +92,7 @@ def adaptation(study: Study, corpora: Path) -> None:
             )
 
 
-def lid_norm(study: Study, corpora: Path) -> None:
+def lid_norm(study: Study) -> None:
     header("Enrolment in both languages", "", *(f"EER, {one}" for one in _COLUMNS[:3]))
     scorers = {
         "one pooled voiceprint": lambda model, enrolled: enrolled.trials(model).scores,
@@ -112,11 +112,11 @@ def lid_norm(study: Study, corpora: Path) -> None:
         row(name, *(tally.eer() for tally in tallies.values()))
 
 
-def pr_norm(study: Study, corpora: Path) -> None:
+def pr_norm(study: Study) -> None:
     """For CAM++ alone."""
     header("Weights on frames, 2 s tests", "", "hard EER")
     directions = np.linalg.eigh(covariances(study.data)["language groups"])[1][:, -10:]
-    tests = [one for one in read_manifest(corpora / "zh-en/manifest.csv") if one.role == "test"]
+    tests = [one for one in read_manifest(study.corpora / "zh-en/manifest.csv") if one.role == "test"]
     pooled = list(parallel.run(lambda one: pr_norm_embeddings(one.speech().cut(0, 2), directions), tests))
     short = study.data.where(corpus="zh-en", role="test", channel="clean", length=2)
     enrolments = study.data.where(corpus="zh-en", role="enrol", length=WHOLE)
@@ -140,12 +140,5 @@ def _recorded(channel: str, corpora: Path, folder: Path, one: Recording) -> Reco
     return Recording(path, one.speaker, one.language)
 
 
-TABLES = {table.__name__: table for table in (stages, costs, adaptation, lid_norm, pr_norm)}
-
 if __name__ == "__main__":
-    parser = parser_of(__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
-    arguments = parser.parse_args()
-    chosen = Study(arguments.encoder, *read_takes(arguments))
-    for table in arguments.tables:
-        TABLES[table](chosen, arguments.corpora)
+    print_tables(__doc__, (stages, costs, adaptation, lid_norm, pr_norm))

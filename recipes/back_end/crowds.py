@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import binomtest
 
-from recipes.back_end.fit import TESTS, gallery, parser_of, read_takes
+from recipes.back_end.fit import TESTS, gallery
 from recipes.back_end.measure import Tally, header, row, scorer
-from recipes.back_end.study import CONDITIONS, Study
+from recipes.back_end.study import CONDITIONS, Study, print_tables
 from recipes.back_end.takes import BACKGROUND, ENROLMENTS, LENGTHS, UNSEEN, WHOLE, Takes
 from recipes.material.speakers import CALIBRATING, TESTING
 from samevoice.learning.whitening import unit_length
@@ -195,12 +195,5 @@ def one_studio(study: Study) -> None:
         row(own.speaker[0], Tally().add([gallery(own, prompts)], scorer(model), model).share("strangers"))
 
 
-TABLES = {table.__name__: table for table in (by_size, across_languages, among_the_like, one_studio)}
-
 if __name__ == "__main__":
-    parser = parser_of(__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
-    arguments = parser.parse_args()
-    chosen = Study(arguments.encoder, *read_takes(arguments))
-    for table in arguments.tables:
-        TABLES[table](chosen)
+    print_tables(__doc__, (by_size, across_languages, among_the_like, one_studio))

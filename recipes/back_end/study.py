@@ -1,11 +1,21 @@
 """Back ends fitted to an encoder's takes, and galleries of speakers that they never heard."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from recipes.back_end.fit import MIN_SPEAKERS, Design, fit_model, folds_of, gallery, without
+from recipes.back_end.fit import (
+    MIN_SPEAKERS,
+    Design,
+    fit_model,
+    folds_of,
+    gallery,
+    parser_of,
+    read_takes,
+    without,
+)
 from recipes.back_end.measure import Tally, enrolled_by_language, scorer
 from recipes.back_end.takes import BACKGROUND, LENGTHS, WHOLE, Takes
 from recipes.material.speakers import TESTING
@@ -24,7 +34,10 @@ CONDITIONS = {
 
 
 class Study:
-    def __init__(self, encoder: str, everything: Takes, twins: np.ndarray) -> None:
+    def __init__(
+        self, encoder: str, everything: Takes, twins: np.ndarray, corpora: Path | None = None
+    ) -> None:
+        self.corpora = corpora  # for the tables that need the sound itself
         self.encoder, self.everything, self.data = encoder, everything, without(everything, twins)
         self.folds = folds_of(self.data)
         self.unseen = self.data.where(corpus=BACKGROUND, third=TESTING, unseen=True)
@@ -74,6 +87,15 @@ class Study:
                 (spoken[:1] for spoken in rest), peers.where(speaker=names[1::2], role=("test", "stranger"))
             )
             yield gallery(main[:3] + peers.where(speaker=names[::2], role="enrol"), tests)
+
+
+def print_tables(description: str, tables: Sequence[Callable[[Study], None]]) -> None:
+    parser, named = parser_of(description), {table.__name__: table for table in tables}
+    parser.add_argument("--tables", nargs="+", choices=named, default=named)
+    given = parser.parse_args()
+    study = Study(given.encoder, *read_takes(given), given.corpora)
+    for name in given.tables:
+        named[name](study)
 
 
 def _sides(group: Takes, condition: str, whole: int) -> tuple[Takes, Takes]:

@@ -48,8 +48,8 @@ def test_a_second_account_is_found(study):
 def test_the_tables_are_printed(study, capsys):
     crowds.by_size(study, sizes=(1, 2, 4))
     crowds.among_the_like(study)
-    ablation.costs(study, None)
-    ablation.lid_norm(study, None)
+    ablation.costs(study)
+    ablation.lid_norm(study)
     printed = capsys.readouterr().out
     decisions, at_one_percent = cells(printed, "clean, 5 s")
     assert len(decisions) == 3
