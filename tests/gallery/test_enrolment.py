@@ -149,7 +149,7 @@ def test_more_speech_has_to_give_more_evidence_with_a_neural_model(gallery, monk
 
 
 def test_a_telephone_is_given_more_room(gallery, monkeypatch):
-    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.full_like(scores, -3))
+    monkeypatch.setattr(Linear, "apply", lambda self, scores, *_, **__: np.full_like(scores, -3.5))
     with pytest.raises(EnrolmentRefused):
         gallery.enroll("Ana", voice("ana", 3))
     assert gallery.enroll("Ana", degrade(voice("ana", 3), "telephone"))[0].warning

@@ -109,17 +109,18 @@ def test_a_damaged_download_and_a_wrong_code_are_explained(
     assert answer(samevoice, "identify", gallery, examples / FRENCH)["speaker"] == "June"
 
 
-def sure_of(language, classes):
+def sure_of(language, classes, cues="summary"):
     """A model with an identifier of these classes, and a recording about which it is certain."""
     own = Classifier(np.array(classes), np.zeros((1, len(classes))), np.zeros(len(classes)))
     model = replace(api.load_model("builtin"), identifier=own)
-    return model, Representation({}, 5, 8000, (own.classes == language).astype(float))
+    return model, Representation({cues: np.ones(1)}, 5, 8000, (own.classes == language).astype(float))
 
 
 def test_a_shipped_identifier_names_only_the_languages_that_it_heard_well():
     named = [own_language(*sure_of(one, ["de", "en", "mul", "zh"])) for one in ("de", "en", "mul", "zh")]
     assert named == [None, "en", None, "zh"]
-    assert own_language(*sure_of("de", ["de", "en"])) == "de"
+    assert own_language(*sure_of("en", ["en", "mul"], cues="embedding")) is None
+    assert own_language(*sure_of("de", ["de", "en"], cues="embedding")) == "de"
 
 
 def test_a_users_own_identifier_stands_for_a_language_that_whisper_lacks(with_whisper, examples):
