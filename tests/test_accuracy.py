@@ -29,6 +29,14 @@ def test_spanish_is_recognised_from_an_english_enrolment(examples, tmp_path, mod
     assert "Allison Smith" in [answer.speaker for answer in spanish] or gallery.model.name == "builtin"
 
 
+def test_the_readmes_gallery_names_spanish_and_no_stranger(examples, tmp_path, model):
+    gallery = enrolled(
+        examples, tmp_path / "two.db", model, lambda name: name.startswith(("Allison", "Carlo"))
+    )
+    assert gallery.identify(examples / "allison/es-test1.opus").speaker == "Allison Smith"
+    assert gallery.identify(examples / "june/fr-test1.opus").speaker is None
+
+
 @pytest.mark.parametrize(
     "members", [["June Wallack"], ["Carlo Flora", "IVRvoice"], ["June Wallack", "IVRvoice"]]
 )
