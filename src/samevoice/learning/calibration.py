@@ -82,10 +82,8 @@ class Calibration:
             slope = np.exp(quality @ weights[0])
             llr = slope * (standard - quality @ weights[1])
             error = weight * (expit(llr) - label)
-            gradient, change = (
-                np.stack([(error * llr) @ quality, -(error * slope) @ quality]),
-                weights - start,
-            )
+            gradient = np.stack([(error * llr) @ quality, -(error * slope) @ quality])
+            change = weights - start
             logistic = weight @ (np.logaddexp(0, llr) - label * llr)
             return logistic + (ridge * change**2).sum(), (gradient + 2 * ridge * change).ravel()
 
