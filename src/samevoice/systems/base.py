@@ -25,6 +25,10 @@ class Options:
     components: int | None = None
     languages: tuple[str, ...] = ()  # of the background to learn from
     seed: int = 0
+    # For the systems of the bilingual paper.
+    smoothing: float | None = None
+    reading: str | None = None  # of its formulas: "written", "segment" or "logs"
+    distances: tuple[str, ...] = ()  # those that weigh the segments of pr-norm
 
 
 class Enrolled(NamedTuple):
