@@ -2,16 +2,17 @@
 
 Every recogniser is adapted to the recording and decodes it. fit[i, L] is the score per frame of language L's
 path within segment i, and q[i, L, p] the share of the segment that it spends in phone p. The language S that
-fits the whole best names the phones. Then
+fits best around the segment names its phone. Then
 
-    acoustic[i, L]   = (the largest of fit[i]) - fit[i, L]
+    acoustic[i, L]   = max(0, fit[i, S] - fit[i, L]) * sum_p q[i, S, p] * (d > 0)
     linguistic[i, L] = sum_p q[i, S, p] * d / (1 + d)
     pause[i]         = q[i, S, pause]
 
-where d is the number of articulatory features that part p from the nearest phone of L: 0 if L shares it.
+where d is the number of articulatory features that part p from the nearest phone of L. It is 0 if L shares
+the phone, which therefore has full and even weight in both languages.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -26,24 +27,47 @@ from samevoice.errors import ModelError
 from samevoice.language.recogniser import STATIC, Recogniser, phone_frames, shipped, shipped_languages
 from samevoice.language.segments import PhoneSegment, segment
 from samevoice.learning.hmm import STATES
+from samevoice.learning.viterbi import best_labels
 
 # How strongly each distance lowers a weight before any tuning; `systems.pr_norm` has the formula.
 STRENGTHS = {"acoustic": 0.5, "linguistic": 1.0, "pause": 1.0, "unseen": 1.0}
 
 _BLOCK_FRAMES = 3000  # a long recording is normalised and adapted to in parts
 _MIN_PAUSE_FRAMES = 15  # a shorter silence is part of a word
+_SWITCH = 50.0  # nats that a change of language must gain
 
 
 class Analysis(NamedTuple):
-    """Each array has a row for each segment."""
+    """Each array has a row for each segment. Languages are numbered as the recognisers are."""
 
     starts: Array  # frames
     ends: Array
-    spoken: Array  # the index of the recogniser that names the segment
+    spoken: Array  # the language that fits best over the whole of the segment's block
     phones: Array  # (segments, languages) the model that each recogniser hears
-    acoustic: Array  # (segments, languages)
-    linguistic: Array  # (segments, languages)
-    pause: Array
+    acoustic: Array  # (segments, languages) how far each fit falls short of the best
+    unshared: Array  # (segments, S, L) the share of what S hears that L lacks
+    linguistic: Array  # (segments, S, L)
+    pause: Array  # (segments, S)
+
+    def naming(self, enrolled: Array) -> Array:
+        """(segments,) the language that names each, out of those in a mask.
+
+        One language alone cannot show which sounds are foreign to it, so the best of the others joins it.
+        """
+        fits, chosen = -self.acoustic * (self.ends - self.starts)[:, None], np.flatnonzero(enrolled)
+        if len(chosen) == 1:
+            chosen = np.union1d(chosen, np.where(enrolled, -np.inf, fits.sum(axis=0)).argmax())
+        return chosen[best_labels(fits[:, chosen], np.full(len(fits), _SWITCH))]
+
+    def distances(self, naming: Array) -> Arrays:
+        """The acoustic, linguistic and pause distances: each (segments, languages)."""
+        named = np.arange(len(naming)), naming
+        shortfall = (self.acoustic - self.acoustic[named][:, None]).clip(min=0)
+        return {
+            "acoustic": shortfall * self.unshared[named],
+            "linguistic": self.linguistic[named],
+            "pause": np.broadcast_to(self.pause[named][:, None], shortfall.shape),
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,27 +83,37 @@ class PhoneAnalyser:
     def languages(self) -> list[str]:
         return list(self.recognisers)
 
-    def analyse(self, speech: Speech, language: str | None = None) -> Analysis:
-        """With a `language`, its recogniser names the phones."""
-        if language is not None and language not in self.recognisers:
+    def limited_to(self, languages: Collection[str]) -> Self:
+        """With the recognisers of these languages alone, if it has any."""
+        kept = {language: one for language, one in self.recognisers.items() if language in languages}
+        return replace(self, recognisers=kept) if kept else self
+
+    def index_of(self, language: str) -> int:
+        if language not in self.recognisers:
             known = ", ".join(self.languages)
             raise ModelError(
                 f"no phone recogniser for {language!r}, only for {known}; train pr-norm to make one"
             )
-        parts = [
-            self._analyse(block, first, language) for first, block in _blocks(speech) if block.active.any()
-        ]
+        return self.languages.index(language)
+
+    def analyse(self, speech: Speech) -> Analysis:
+        parts = [self._analyse(block, first) for first, block in _blocks(speech) if block.active.any()]
         return Analysis(*map(np.concatenate, zip(*parts, strict=True)))
 
     def segments(
         self, speech: Speech, strengths: Mapping[str, float] = STRENGTHS, language: str | None = None
     ) -> list[PhoneSegment]:
-        """The segments other than pauses, with phones and weights. Times are those of `speech.pcm`."""
-        found = self.analyse(speech, language)
-        distances = strengths["acoustic"] * found.acoustic + strengths["linguistic"] * found.linguistic
-        weights = np.exp(-distances - strengths["pause"] * found.pause[:, None]).tolist()
+        """The segments other than pauses, with phones and weights. Times are those of `speech.pcm`.
+
+        With a `language`, its recogniser names the phones.
+        """
+        told = None if language is None else self.index_of(language)
+        found, everyone = self.analyse(speech), np.ones(len(self.recognisers), bool)
+        naming = found.naming(everyone) if told is None else np.full(len(found.starts), told)
+        exponents = (strengths.get(kind, 0) * one for kind, one in found.distances(naming).items())
+        weights = np.exp(-sum(exponents, np.zeros(1))).tolist()
         recognisers, segments = list(self.recognisers.values()), []
-        for row, spoken in enumerate(found.spoken):
+        for row, spoken in enumerate(naming):
             if (phone := found.phones[row, spoken]) != recognisers[spoken].pause:
                 start, end = (int(frames[row]) * FRAME / RATE for frames in (found.starts, found.ends))
                 by_language = dict(zip(self.languages, weights[row], strict=True))
@@ -117,7 +151,7 @@ class PhoneAnalyser:
         ]
         return [(distances / (1 + distances)).astype(np.float32) for distances in nearest]
 
-    def _analyse(self, speech: Speech, first: int, language: str | None) -> Analysis:
+    def _analyse(self, speech: Speech, first: int) -> Analysis:
         frames = phone_frames(speech)
         starts, ends = segment(frames[:, :STATIC], speech.active)
         fits, shares = [], []
@@ -125,16 +159,16 @@ class PhoneAnalyser:
             path, scores = recogniser.recognise(frames)
             fits.append(_segment_means(scores[:, None], starts, ends))
             shares.append(_segment_means(np.eye(1 + recogniser.pause)[path // STATES], starts, ends))
-        fit = np.hstack(fits)
-        spoken = self.languages.index(language) if language else int(((ends - starts) @ fit).argmax())
+        fit, heard = np.hstack(fits), list(zip(shares, self._foreignness, strict=True))
         return Analysis(
             first + starts,
             first + ends,
-            np.full(len(starts), spoken),
+            np.full(len(starts), ((ends - starts) @ fit).argmax()),
             np.column_stack([share.argmax(axis=1) for share in shares]),
             fit.max(axis=1, keepdims=True) - fit,
-            shares[spoken][:, :-1] @ self._foreignness[spoken],
-            shares[spoken][:, -1],
+            np.stack([share[:, :-1] @ np.sign(foreign) for share, foreign in heard], axis=1),
+            np.stack([share[:, :-1] @ foreign for share, foreign in heard], axis=1),
+            np.column_stack([share[:, -1] for share in shares]),
         )
 
 

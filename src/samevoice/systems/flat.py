@@ -29,7 +29,7 @@ from samevoice.learning.mixture_training import fit_mixture
 from samevoice.systems.base import Enrolled, Options, Settings, System
 
 _COMPONENTS = 32
-_SMOOTHING = 0.2
+_SMOOTHING, _MAX_SMOOTHING = 0.2, 100
 _BACKGROUND_COMPONENTS = 256
 _FRAMES_PER_COMPONENT = 20  # a short enrolment gets fewer components
 _SPANS_AT_ONCE = 256
@@ -56,9 +56,12 @@ class FlatSystem(System[Speakers]):
     @classmethod
     def train(cls, background: Sequence[Recording], options: Options) -> Self:
         features = options.features or cepstra.DEFAULT
+        smoothing = _SMOOTHING if options.smoothing is None else options.smoothing
+        if not 0 <= smoothing <= _MAX_SMOOTHING:
+            raise ModelError(f"smoothing must lie between 0 and {_MAX_SMOOTHING}, not {smoothing}")
         recordings = in_languages(background, options.languages)
         mixture = background_mixture(recordings, features, _BACKGROUND_COMPONENTS, options.seed)
-        return cls(features, options.components or _COMPONENTS, _SMOOTHING, options.seed, mixture)
+        return cls(features, options.components or _COMPONENTS, smoothing, options.seed, mixture)
 
     def represent(self, speech: Speech) -> Arrays:
         frames = cepstra.extract(speech, self.features)
@@ -87,6 +90,14 @@ class FlatSystem(System[Speakers]):
         rows = list(parallel.run(partial(self._score, voiceprints), tests))
         ratios = np.array(rows, np.float64).reshape(len(tests), len(voiceprints.firsts))
         return ((ratios + np.hypot(ratios, 1)) / 2).astype(np.float32)
+
+    def for_enrolling(self) -> Self:
+        """This system less the settings that only scoring reads, so that its variants share cached work."""
+        return self
+
+    def for_representing(self) -> Self:
+        """Likewise, less those that only enrolling and scoring read."""
+        return replace(self.for_enrolling(), components=0, smoothing=0)
 
     def state(self) -> tuple[Settings, Arrays]:
         settings = {name: getattr(self, name) for name in _SETTINGS}

@@ -18,12 +18,13 @@ from samevoice.language.identification import LanguageIdentifier
 from samevoice.language.whisper.identifier import WhisperIdentifier
 from samevoice.language.whisper.store import installed_graph
 from samevoice.systems.base import Options, Settings
+from samevoice.systems.flat import Speakers
 from samevoice.systems.language_fusion import LanguageFusion, language_profile
 
 Identifier = LanguageIdentifier | WhisperIdentifier
-_DOUBT = (
-    0.01  # added to each of Whisper's posteriors, so that a mistake silences none of a speaker's mixtures
-)
+# Added to each of Whisper's posteriors, so that a mistake silences none of a speaker's mixtures.
+_DOUBT = 0.01
+_NOT_SPOKEN = 1e6  # a distance that no likelihood makes up for
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,8 +67,11 @@ class LidNorm(LanguageFusion):
         profile = language_profile(language, self.identifier.languages, posteriors)
         return super()._traits(language, recordings) | {"profile": profile}
 
-    def _distances(self, test: Arrays, traits: Arrays) -> Arrays:
-        return {"language": -np.log(traits["profile"] @ test["posteriors"])}
+    def _distances(self, test: Arrays, speakers: Speakers) -> Arrays:
+        if "true_languages" not in test:
+            return {"language": -np.log(speakers.traits["profile"] @ test["posteriors"])}
+        shares = (speakers.traits["language"][:, None] == test["true_languages"]) @ test["true_shares"]
+        return {"language": -np.log(shares, out=np.full(len(shares), -_NOT_SPOKEN), where=shares > 0)}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -85,5 +89,5 @@ class WhisperLidNorm(LidNorm):
     def _stored_identifier(arrays: Arrays) -> Identifier:
         return WhisperIdentifier.from_arrays(arrays)
 
-    def _distances(self, test: Arrays, traits: Arrays) -> Arrays:
-        return super()._distances(test | {"posteriors": test["posteriors"] + _DOUBT}, traits)
+    def _distances(self, test: Arrays, speakers: Speakers) -> Arrays:
+        return super()._distances(test | {"posteriors": test["posteriors"] + _DOUBT}, speakers)
