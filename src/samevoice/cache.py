@@ -68,15 +68,30 @@ def _file(root: Path, module: str) -> Path | None:
     return next(filter(Path.is_file, [path.with_suffix(".py"), path / "__init__.py"]), None)
 
 
-def remember(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
-    """Return `compute()`, from disk if it has run before with this key and with the same source."""
+def recalled(kind: str, key: str, compute: Callable[..., Arrays]) -> Arrays | None:
+    """What `remember` would return, if that needs no computing."""
+    return _read(_path(kind, key, compute))
+
+
+def _path(kind: str, key: str, compute: Callable[..., Arrays]) -> Path:
     code = source_digest(getattr(compute, "func", compute).__module__)
-    path = cache_folder() / kind / f"{digest(key, code)}.npz"
+    return cache_folder() / kind / f"{digest(key, code)}.npz"
+
+
+def _read(path: Path) -> Arrays | None:
     with suppress(OSError, DamagedArchive):
         arrays = read_npz(path)
         with suppress(OSError):
             path.touch()
         return arrays
+    return None
+
+
+def remember(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
+    """Return `compute()`, from disk if it has run before with this key and with the same source."""
+    path = _path(kind, key, compute)
+    if (stored := _read(path)) is not None:
+        return stored
     check_writable(path, "set SAMEVOICE_CACHE to a folder for the cache")
     arrays = compute()
     # Features of a voice are biometric data.

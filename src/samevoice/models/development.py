@@ -61,9 +61,10 @@ class Development:
             for enrolment in self.enrolments
         ]
 
-    def trials(self, model: Model) -> Trials:
+    def trials(self, model: Model, voiceprints: Sequence[Voiceprint] = ()) -> Trials:
+        """`voiceprints` saves making them again."""
         tests = [model.identified(test.representation) for test in self.tests]
-        batch = model.batch(self.voiceprints(model))
+        batch = model.batch(voiceprints or self.voiceprints(model))
         scores = model.system.score([test.arrays for test in tests], batch.stack)
         target, cross = self.labels()
         conditions = np.unique([test.condition for test in self.tests], return_inverse=True)[1]
@@ -88,23 +89,37 @@ def by_speaker(recordings: Iterable[Recording]) -> dict[str, list[Recording]]:
 
 def develop(system: System[Any], recordings: Sequence[Recording], seed: int = 0) -> Development:
     """Enrol and test each speaker who has enough speech for both."""
+    return develop_each([system], recordings, seed)[0]
+
+
+def develop_each(
+    systems: Sequence[System[Any]], recordings: Sequence[Recording], seed: int = 0
+) -> list[Development]:
+    """`develop` for several systems, which share the work of decoding and of simulating channels."""
     speakers = list(by_speaker(recordings).values())
-    done = parallel.run(partial(_enrol_and_test, system, seed), enumerate(speakers))
+    done = parallel.run(partial(_enrol_and_test, systems, seed), enumerate(speakers))
     usable = [one for one in track(done, "Calibrating", len(speakers)) if one[1]]
-    return Development(
-        [enrolment for enrolment, _ in usable], [test for _, tests in usable for test in tests]
-    )
+    return [
+        Development(
+            [[each[index] for each in enrolment] for enrolment, _ in usable],
+            [each[index] for _, tests in usable for each in tests],
+        )
+        for index in range(len(systems))
+    ]
 
 
 def _enrol_and_test(
-    system: System[Any], seed: int, numbered: tuple[int, list[Recording]]
-) -> tuple[list[Sample], list[Sample]]:
+    systems: Sequence[System[Any]], seed: int, numbered: tuple[int, list[Recording]]
+) -> tuple[list[list[Sample]], list[list[Sample]]]:
+    """Each recording has a sample for each system."""
     rng = np.random.default_rng([seed, numbered[0]])
-    speaker, model = str(numbered[1][0].speaker), Model(system.name, system, None)
+    speaker, models = str(numbered[1][0].speaker), [Model(one.name, one, None) for one in systems]
 
-    def sample(speech: Speech, language: str | None, condition: str, enrolling: bool = False) -> Sample:
+    def sample(speech: Speech, language: str | None, condition: str, enrolling: bool = False) -> list[Sample]:
         speech = degrade(speech, condition, seed)
-        return Sample(model.represent(speech, enrolling=enrolling), speaker, language, condition)
+        return [
+            Sample(one.represent(speech, enrolling=enrolling), speaker, language, condition) for one in models
+        ]
 
     languages = _speech_by_language(numbered[1], rng)
     if not languages:
