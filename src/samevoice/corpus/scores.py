@@ -17,8 +17,8 @@ def score_text(trials: TrialList, scores: Array, heading: str, *, as_csv: bool =
     headings = trials.headings or (["enrol", "test"] if as_csv else [])
     if headings:
         yield delimiter.join([*headings, heading]) + "\n"
-    enrolments = [_cells([name], delimiter) for name in trials.enrolments]
-    tests = [_cells(test if len(headings) == 3 else [test.name], delimiter) for test in trials.tests]
+    enrolments = [text_cells([name], delimiter) for name in trials.enrolments]
+    tests = [text_cells(test if len(headings) == 3 else [test.name], delimiter) for test in trials.tests]
     for first in range(0, len(scores), _LINES_AT_ONCE):
         rows = slice(first, first + _LINES_AT_ONCE)
         block = zip(
@@ -32,7 +32,7 @@ def score_text(trials: TrialList, scores: Array, heading: str, *, as_csv: bool =
         )
 
 
-def _cells(names: Sequence[str], delimiter: str) -> str:
+def text_cells(names: Sequence[str], delimiter: str) -> str:
     """The names, each followed by the delimiter. Those bound for a spreadsheet cannot start a formula."""
     if delimiter == " ":
         return " ".join(names) + " "

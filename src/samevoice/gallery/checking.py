@@ -6,7 +6,7 @@ import numpy as np
 
 from samevoice.errors import ModelError
 from samevoice.gallery import derivation
-from samevoice.gallery.likeness import Others, likenesses
+from samevoice.gallery.likeness import Others, likenesses, same_people
 from samevoice.gallery.lineup import Lineup
 from samevoice.gallery.repairs import recordings_of
 from samevoice.gallery.results import OddRecording, SamePerson
@@ -42,11 +42,5 @@ def check(store: Store, lineup: Lineup) -> list[Finding]:
         if typical:
             means = lineup.match(typical).scores.mean(axis=0)
             resemblance |= {(name, lineup.speakers[at]): float(means[at]) for at in np.flatnonzero(means > 0)}
-    # Each must resemble the other, or one stray recording would be enough to join two people.
-    mutual = [
-        SamePerson((first, second), (llr + resemblance[second, first]) / 2)
-        for (first, second), llr in resemblance.items()
-        if first < second and (second, first) in resemblance
-    ]
-    pairs = [one for one in mutual if one.llr > model.threshold(len(lineup.speakers))]
-    return [*sorted(odd, key=lambda one: one.recording.id), *sorted(pairs, key=lambda one: -one.llr)]
+    pairs = same_people(resemblance, model.threshold(len(lineup.speakers)))
+    return [*sorted(odd, key=lambda one: one.recording.id), *pairs]

@@ -1,6 +1,6 @@
 """Whether recordings are of the speaker whose name they bear. Enrolment and `check` both go by this."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from samevoice.arrays import Array
 from samevoice.audio.bandwidth import is_narrow
 from samevoice.gallery.lineup import Lineup
+from samevoice.gallery.results import SamePerson
 from samevoice.models.model import Model, Representation, Voiceprint
 
 # A recording is odd if its log-likelihood ratio against the speaker's others is below a limit. A true speaker
@@ -71,6 +72,17 @@ def likenesses(model: Model, known: Sequence[Labelled], offered: Sequence[Labell
             offered
         )
     return list(map(Likeness, ratios.tolist(), (margins < _DOUBT).tolist(), (~accepted).tolist()))
+
+
+def same_people(resemblance: Mapping[tuple[str, str], float], threshold: float) -> list[SamePerson]:
+    """Likeliest first. `resemblance[a, b]` is the mean score of a's recordings against b, where positive."""
+    # Each must resemble the other, or one stray recording would be enough to join two people.
+    mutual = [
+        SamePerson((first, second), (llr + resemblance[second, first]) / 2)
+        for (first, second), llr in resemblance.items()
+        if first < second and (second, first) in resemblance
+    ]
+    return sorted((one for one in mutual if one.llr > threshold), key=lambda one: -one.llr)
 
 
 def _limits(model: Model, tests: Sequence[Representation], voice: Sequence[Representation]) -> Array:
