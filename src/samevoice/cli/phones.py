@@ -16,6 +16,9 @@ def phones(
     language: Annotated[
         str | None, Option(help="Name the phones of this language, and not of the one that fits best.")
     ] = None,
+    enrolled: Annotated[
+        list[str] | None, Option(metavar="CODE", help="Use only this language's recogniser. Repeatable.")
+    ] = None,
     model: Annotated[
         str | None, Option(help="A folder from train pr-norm, to use its recognisers and weights.")
     ] = None,
@@ -35,6 +38,8 @@ def phones(
         analyser, strengths = system.analyser, system.strengths
     else:
         raise ModelError(f"{model}: only a pr-norm model has phone recognisers, and this is {system.name}")
+    if codes := list(map(language_code, enrolled or ())):
+        analyser = analyser.limited_to([analyser.languages[analyser.index_of(code)] for code in codes])
     transcript = samevoice.listen(
         reading.audio(file), analyser, strengths, language and language_code(language)
     )

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -7,6 +7,19 @@ import samevoice
 from samevoice.cli.options import Cache, Components, Features, Scheduler, working
 from samevoice.cli.terminal import print_line
 from samevoice.systems import SYSTEMS
+
+Smoothing = Annotated[
+    float | None,
+    Option(help="For the paper's systems: the share of a speaker's variance added to each Gaussian's (0.2)."),
+]
+Reading = Annotated[
+    Literal["written", "segment", "logs"] | None,
+    Option(help="How fusion, lid-norm and pr-norm sum likelihoods: as written, in each segment, or as logs."),
+]
+Distances = Annotated[
+    list[str] | None,
+    Option(help="Weigh pr-norm's segments by only acoustic, linguistic, pause or unseen. Repeatable."),
+]
 
 
 def train(
@@ -19,6 +32,9 @@ def train(
         list[str] | None, Option(help="A language for the background model; repeat it for several.")
     ] = None,
     seed: Annotated[int, Option(min=0, help="Seeds every random choice.")] = 0,
+    smoothing: Smoothing = None,
+    reading: Reading = None,
+    distance: Distances = None,
     scheduler: Scheduler = None,
     cache: Cache = True,
 ) -> None:
@@ -28,7 +44,15 @@ def train(
     store.check_vacant(output)
     with working(scheduler, cache):
         model = samevoice.train(
-            system, manifest, features=features, components=components, languages=language or (), seed=seed
+            system,
+            manifest,
+            features=features,
+            components=components,
+            languages=language or (),
+            seed=seed,
+            smoothing=smoothing,
+            reading=reading,
+            distances=distance or (),
         )
     store.save_model(model, output)
     print_line(f"Saved the {system} model in {output}")

@@ -12,8 +12,8 @@ from samevoice.evaluation.protocol import UNLABELLED
 from samevoice.evaluation.scoring import Scored
 from samevoice.models.decision import NOBODY
 
-# Whether the targets, and whether the impostors, are enrolled in the language of the test.
-KINDS = {"same": (True, True), "cross": (False, False), "hard": (False, True), "easy": (True, False)}
+# Whether the targets, and whether the impostors, have the test's language as the one that they enrolled in.
+_PAIRINGS = {"same": (True, True), "cross": (False, False), "hard": (False, True), "easy": (True, False)}
 _NEED_CALIBRATION = ("actual_dcf", "cllr", "members_named", "strangers_accepted")
 
 Figures = dict[str, Figure]  # rates are in percent; one that cannot be measured is absent
@@ -25,9 +25,10 @@ class Result:
     split: str
     enrol: list[str]
     test: str
-    condition: str  # monolingual, cross-lingual, multilingual; or mixed, under the split `first`
+    condition: str  # monolingual, cross-lingual, multilingual, mixed-language; or mixed, under `first`
     speakers: int
     tokens: int
+    enrol_seconds: float  # the mean over the speakers
     figures: Figures
     per_speaker: dict[str, float]  # accuracy
 
@@ -40,8 +41,8 @@ class Measurer:
     calibrated: bool
 
     def results(self, system: str, scored: Scored) -> Iterator[Result]:
-        spoken = (one.language for tokens in self.plan.enrolments[scored.split].values() for one in tokens)
-        enrol = list(dict.fromkeys(spoken))
+        enrolled = [one for tokens in self.plan.enrolments[scored.split].values() for one in tokens]
+        enrol = list(dict.fromkeys(one.language for one in enrolled))
         correct = _correct(scored)
         for language in dict.fromkeys(scored.languages.tolist()):
             rows = scored.languages == language
@@ -54,6 +55,7 @@ class Measurer:
                 _condition(scored, rows),
                 len(scored.enrolled),
                 len(speakers),
+                round(sum(one.seconds for one in enrolled) / len(scored.enrolled), 2),
                 self._figures([(scored, rows)]),
                 {
                     self.plan.speakers[number]: 100 * float(correct[rows][speakers == number].mean())
@@ -62,23 +64,19 @@ class Measurer:
             )
 
     def summary(self, every: Sequence[Scored]) -> Figures:
-        """Pooled over the splits that enrol one language: one threshold must serve all kinds of trial."""
-        pooled = pooled_splits(every)
-        figures = self._figures([(one, np.ones(len(one.speakers), bool)) for one in pooled])
+        """Pooled over the splits: one threshold must serve all kinds of trial."""
+        single, multilingual, mixed = _pools(every)
+        figures = self._figures([(one, np.ones(len(one.speakers), bool)) for one in single + multilingual])
         for name, chosen in {
-            "same": [(one, _own_language(one)) for one in pooled if not one.split.multilingual],
-            "cross": [(one, ~_own_language(one)) for one in pooled],
-            "multi": [(one, _own_language(one)) for one in every if one.split.multilingual],
+            "same": [(one, _own_language(one)) for one in single],
+            "cross": [(one, ~_own_language(one)) for one in single],
+            "multi": [(one, _own_language(one)) for one in multilingual],
+            "mixed": [(one, one.mixed) for one in mixed],
         }.items():
             if any(rows.any() for _, rows in chosen):
                 figures[f"accuracy_{name}"] = self._accuracy(chosen)
-        for name, (target_kind, impostor_kind) in KINDS.items():
-            targets, impostors = (
-                trials_of_kind(pooled, True, target_kind),
-                trials_of_kind(pooled, False, impostor_kind),
-            )
-            if len(targets.scores) and len(impostors.scores):
-                figures[f"eer_{name}"] = self.bootstrap.verification(targets, impostors, self.prior)["eer"]
+        for name, sides in trials_by_kind(every).items():
+            figures[f"eer_{name}"] = self.bootstrap.verification(*sides, self.prior)["eer"]
         return figures
 
     def _figures(self, chosen: Sequence[tuple[Scored, Array]]) -> Figures:
@@ -94,10 +92,8 @@ class Measurer:
         figures["members_named"] = self.bootstrap.percentage(named, speakers)
         figures["strangers_accepted"] = self.bootstrap.percentage(accepted, speakers)
         spoken = np.concatenate([one.languages[rows] for one, rows in chosen])
-        identified, known = (
-            np.concatenate([one.identified[rows] for one, rows in chosen]),
-            spoken != UNLABELLED,
-        )
+        identified = np.concatenate([one.identified[rows] for one, rows in chosen])
+        known = (spoken != UNLABELLED) & ~np.concatenate([one.mixed[rows] for one, rows in chosen])
         if known.any() and any((one.identified != "").any() for one, _ in chosen):
             figures["language_accuracy"] = self.bootstrap.percentage(
                 (identified == spoken)[known], speakers[known]
@@ -113,14 +109,38 @@ class Measurer:
         )
 
 
-def pooled_splits(every: Sequence[Scored]) -> list[Scored]:
-    """The splits of one named language, or `first` if it has more trials; failing both, all there are."""
+def trials_by_kind(every: Sequence[Scored]) -> dict[str, tuple[TrialSet, TrialSet]]:
+    """The targets and the impostors of each kind of trial that has both."""
+    single, multilingual, mixed = _pools(every)
+    pools = {
+        name: [[(one, one.same_language == same) for one in single] for same in pairing]
+        for name, pairing in _PAIRINGS.items()
+    }
+    pools["multi"] = 2 * [[(one, _own_language(one)[:, None]) for one in multilingual]]
+    pools["mixed"] = 2 * [[(one, one.mixed[:, None]) for one in mixed]]
+    kinds = {}
+    for name, (for_targets, for_impostors) in pools.items():
+        if for_targets:
+            targets = _trials([(one, mask & one.target) for one, mask in for_targets])
+            impostors = _trials([(one, mask & ~one.target) for one, mask in for_impostors])
+            if len(targets.scores) and len(impostors.scores):
+                kinds[name] = targets, impostors
+    return kinds
+
+
+def _pools(every: Sequence[Scored]) -> tuple[list[Scored], list[Scored], list[Scored]]:
+    """Tests in one language, against enrolments in one and in several; and mixed tests, against either.
+
+    The first are the splits of a named language, or `first` if it has more trials: it repeats theirs.
+    """
     named, first = ([one for one in every if len(one.split.shares) == count] for count in (1, 0))
-    return max(named, first, key=lambda splits: sum(one.scores.size for one in splits)) or list(every)
-
-
-def trials_of_kind(pooled: Sequence[Scored], target: bool, same_language: bool) -> TrialSet:
-    return _trials([(one, (one.target == target) & (one.same_language == same_language)) for one in pooled])
+    single = max(named, first, key=lambda splits: sum(one.only(~one.mixed).scores.size for one in splits))
+    multilingual = [one for one in every if one.split.multilingual]
+    return (
+        [one.only(~one.mixed) for one in single],
+        [one.only(~one.mixed) for one in multilingual],
+        [one.only(one.mixed) for one in single + multilingual],
+    )
 
 
 def _trials(chosen: Sequence[tuple[Scored, Array]]) -> TrialSet:
@@ -151,6 +171,8 @@ def _open_set(scored: Scored) -> Array:
 
 
 def _condition(scored: Scored, rows: Array) -> str:
+    if scored.mixed[rows].any():
+        return "mixed-language"
     own = _own_language(scored)[rows]
     if not own.any():
         return "cross-lingual"

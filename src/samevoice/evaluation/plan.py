@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 
 from samevoice import parallel
+from samevoice.audio.gateway import MIN_SECONDS
 from samevoice.corpus.recording import Recording
 from samevoice.errors import AudioError, ListError
 from samevoice.evaluation.leaks import check_roles, without_repeats
 from samevoice.evaluation.partition import Partition, by_role, by_session, grouped
-from samevoice.evaluation.protocol import Protocol, Split
-from samevoice.evaluation.tokens import Clip, Token, take, total_seconds, whole_clip
+from samevoice.evaluation.protocol import UNLABELLED, Protocol, Split
+from samevoice.evaluation.tokens import Clip, Token, mixed_token, take, total_seconds, whole_clip
+from samevoice.language.phones import PhoneAnalyser
 from samevoice.progress import track
 
 _SHORT_ENROLMENT = 0.75  # of what was asked for
@@ -27,12 +30,23 @@ class Plan:
     development: list[Token]
     enrolment_audio: list[Recording]  # all that is set aside for enrolment, and nothing that is tested
     notes: list[str]  # whatever was left out, or falls short of the protocol
+    mixed: list[Token] = field(default_factory=list)  # further tests, made from `tests`, in two languages
+
+    @property
+    def languages(self) -> set[str]:
+        """All that are enrolled or tested."""
+        enrolled = (one for by in self.enrolments.values() for tokens in by.values() for one in tokens)
+        return {token.language for token in (*enrolled, *self.tests, *self.development)}
+
+    def tests_under(self, split: Split) -> list[Token]:
+        """Those of the speakers who are enrolled, with the mixed ones last."""
+        return [token for token in self.tests + self.mixed if token.speaker in self.enrolments[split]]
 
 
 def make_plan(corpus: Sequence[Recording], protocol: Protocol) -> Plan:
     notes: list[str] = []
     with_roles = any(one.role for one in corpus)
-    clips = _speech_in(_usable(corpus, with_roles, notes), notes)
+    clips = _speech_in(_usable(corpus, with_roles, notes), protocol, notes)
     divide = by_role if with_roles else by_session
     speakers = grouped(clips, lambda clip: str(clip.recording.speaker))
     parts = {name: divide(speakers[name], protocol) for name in sorted(speakers)}
@@ -47,14 +61,16 @@ def make_plan(corpus: Sequence[Recording], protocol: Protocol) -> Plan:
         notes.append(f"Speakers left out, with too little speech to enrol: {len(speakers) - len(parts)}.")
     if shared := sum(part.shares_session for part in parts.values()):
         notes.append(f"Speakers enrolled and tested in one session, which flatters their results: {shared}.")
-    if short := sum(_is_short(part, protocol) for part in parts.values()):
-        notes.append(
-            f"Speakers with well under {protocol.enrol_seconds:g} s to enrol in a language: {short}."
-        )
 
     tests = [token for part in parts.values() for token in part.tests]
     splits = protocol.chosen_splits or _default_splits(parts)
-    enrolments = {split: _enrolments(parts, split, protocol.enrol_seconds) for split in splits}
+    seconds = {name: _even_seconds(part, splits, protocol.enrol_seconds) for name, part in parts.items()}
+    if short := [one for one in seconds.values() if one < _SHORT_ENROLMENT * protocol.enrol_seconds]:
+        notes.append(
+            f"Speakers with well under {protocol.enrol_seconds:g} s to enrol in a language, who get no more "
+            f"than that under any split: {len(short)}. The least is {min(short):.1f} s."
+        )
+    enrolments = {split: _enrolments(parts, split, seconds) for split in splits}
     for split, enrolled in enrolments.items():
         if len(enrolled) < 2:
             raise ListError(
@@ -75,6 +91,7 @@ def make_plan(corpus: Sequence[Recording], protocol: Protocol) -> Plan:
             for clip in clips
         ],
         notes,
+        _mixed_tests(parts) if protocol.mixed_tests else [],
     )
 
 
@@ -91,8 +108,12 @@ def _usable(corpus: Sequence[Recording], with_roles: bool, notes: list[str]) -> 
     return kept
 
 
-def _speech_in(corpus: Sequence[Recording], notes: list[str]) -> list[Clip]:
-    found = list(track(parallel.run(_clip_or_error, corpus), "Finding speech", len(corpus)))
+def _speech_in(corpus: Sequence[Recording], protocol: Protocol, notes: list[str]) -> list[Clip]:
+    languages = {one.language or UNLABELLED for one in corpus}
+    analyser = PhoneAnalyser.shipped().limited_to(languages) if protocol.detector == "phones" else None
+    found = list(
+        track(parallel.run(partial(_clip_or_error, analyser), corpus), "Finding speech", len(corpus))
+    )
     notes += [f"Left out {error}." for error in found if isinstance(error, AudioError)]
     clips = [clip for clip in found if isinstance(clip, Clip)]
     if found and not clips:
@@ -100,16 +121,11 @@ def _speech_in(corpus: Sequence[Recording], notes: list[str]) -> list[Clip]:
     return clips
 
 
-def _clip_or_error(recording: Recording) -> Clip | AudioError:
+def _clip_or_error(analyser: PhoneAnalyser | None, recording: Recording) -> Clip | AudioError:
     try:
-        return whole_clip(recording)
+        return whole_clip(recording, analyser)
     except AudioError as error:
         return error
-
-
-def _is_short(part: Partition, protocol: Protocol) -> bool:
-    by_roles = [clips for clips in part.enrolment.values() if clips[0].recording.role]
-    return any(total_seconds(clips) < _SHORT_ENROLMENT * protocol.enrol_seconds for clips in by_roles)
 
 
 def _default_splits(parts: dict[str, Partition]) -> list[Split]:
@@ -127,11 +143,42 @@ def _default_splits(parts: dict[str, Partition]) -> list[Split]:
     return [*splits, Split()] if left_out else splits
 
 
-def _enrolments(parts: dict[str, Partition], split: Split, seconds: float) -> Enrolments:
-    enrolments = {}
-    for name, part in parts.items():
-        shares = split.shares or ((next(iter(part.enrolment)), 1),)
-        if all(language in part.enrolment for language, _ in shares):
-            clips = [take(part.enrolment[language], share * seconds)[0] for language, share in shares]
-            enrolments[name] = [Token((clip,)) for in_language in clips for clip in in_language]
-    return enrolments
+def _shares(part: Partition, split: Split) -> dict[str, float]:
+    """Each language's share of a speaker's enrolment; empty if they lack one of the split's."""
+    shares = dict(split.shares) or {next(iter(part.enrolment)): 1}
+    return shares if shares.keys() <= part.enrolment.keys() else {}
+
+
+def _even_seconds(part: Partition, splits: Sequence[Split], wanted: float) -> float:
+    """The longest enrolment that all of a speaker's splits can have, so that they differ only in language."""
+    possible = (
+        total_seconds(part.enrolment[language]) / share
+        for split in splits
+        for language, share in _shares(part, split).items()
+    )
+    return min([wanted, *possible])
+
+
+def _enrolments(parts: dict[str, Partition], split: Split, seconds: dict[str, float]) -> Enrolments:
+    return {
+        name: [
+            Token((clip,))
+            for language, share in shares.items()
+            for clip in take(part.enrolment[language], max(share * seconds[name], MIN_SECONDS))[0]
+        ]
+        for name, part in parts.items()
+        if (shares := _shares(part, split))
+    }
+
+
+def _mixed_tests(parts: dict[str, Partition]) -> list[Token]:
+    """A speaker's tokens in each two languages, paired in order. Languages are ordered as in the splits."""
+    enrolled = [language for part in parts.values() for language in part.enrolment]
+    tested = [token.language for part in parts.values() for token in part.tests]
+    order = [language for language in dict.fromkeys(enrolled + tested) if language != UNLABELLED]
+    mixed = []
+    for part in parts.values():
+        tokens = grouped(part.tests, lambda token: token.language)
+        for first, second in combinations(filter(tokens.__contains__, order), 2):
+            mixed += map(mixed_token, tokens[first], tokens[second])
+    return mixed

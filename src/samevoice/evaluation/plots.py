@@ -1,6 +1,7 @@
 """The report's figures."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,30 +10,35 @@ from scipy.special import ndtri
 
 from samevoice.arrays import Array
 from samevoice.audio import RATE, Speech
-from samevoice.evaluation.measures import KINDS, pooled_splits, trials_of_kind
+from samevoice.evaluation.measures import trials_by_kind
 from samevoice.evaluation.metrics import error_curve
 from samevoice.evaluation.results import Evaluation
+from samevoice.evaluation.scoring import Scored
 from samevoice.language.segments import PhoneSegment
 
 _KIND_TITLES = {
+    "multi": "multilingual enrolment",
+    "mixed": "mixed-language tests",
     "same": "same language",
     "cross": "cross-language",
     "hard": "hard: cross-language targets,\nsame-language impostors",
     "easy": "easy: same-language targets,\ncross-language impostors",
 }
 _DET_TICKS = np.array([0.1, 0.5, 2, 5, 10, 20, 40])
+_LINES = {"same": "-", "cross": "--", "multi": ":", "mixed": "-."}
+_BINS = 50
 _WIDTH = 11
 
 
 def det_curves(evaluation: Evaluation) -> Figure:
     """A panel for each kind of trial, and a curve for each system."""
-    kinds = [kind for kind in KINDS if f"eer_{kind}" in next(iter(evaluation.summaries.values()))]
+    trials = {system: trials_by_kind(scored) for system, scored in evaluation.scored.items()}
+    kinds = [kind for kind in _KIND_TITLES if kind in trials[evaluation.baseline]]
     figure, panels = _panels(len(kinds), columns=2, height=4.4)
     limits = ndtri([0.0005, 0.5])
     for kind, panel in zip(kinds, panels, strict=True):
-        for number, (system, scored) in enumerate(evaluation.scored.items()):
-            sides = zip((True, False), KINDS[kind], strict=True)
-            curve = error_curve(*(trials_of_kind(pooled_splits(scored), *side).scores for side in sides))
+        for number, (system, by_kind) in enumerate(trials.items()):
+            curve = error_curve(*(side.scores for side in by_kind[kind]))
             # Rates of zero are drawn along the frame, so that a system with no errors can be seen.
             x, y = (ndtri(rates).clip(limits[0] + 0.02, 1) for rates in (curve.false_accept, curve.miss))
             eer = evaluation.summaries[system][f"eer_{kind}"].value
@@ -50,20 +56,49 @@ def det_curves(evaluation: Evaluation) -> Figure:
 
 
 def score_distributions(evaluation: Evaluation) -> Figure:
-    """A panel for each system, and a density for each kind of trial."""
+    """A panel for each system, and a histogram for each kind of trial."""
     figure, panels = _panels(len(evaluation.scored), columns=2, height=3)
     for (system, scored), panel in zip(evaluation.scored.items(), panels, strict=True):
-        pooled = pooled_splits(scored)
-        edges = np.histogram_bin_edges(np.concatenate([one.scores.ravel() for one in pooled]), 60)
-        for target, name, colour in [(True, "targets", "C0"), (False, "impostors", "C3")]:
-            for same, language, line in [(True, "same language", "-"), (False, "cross-language", "--")]:
-                if len(scores := trials_of_kind(pooled, target, same).scores):
-                    density = np.histogram(scores, edges, density=True)[0]
-                    panel.stairs(density, edges, color=colour, linestyle=line, label=f"{name}, {language}")
+        kinds = {kind: sides for kind, sides in trials_by_kind(scored).items() if kind in _LINES}
+        stretch = _Stretch.of(scored)
+        edges = np.histogram_bin_edges(stretch(np.concatenate([one.scores.ravel() for one in scored])), _BINS)
+        for side, (name, colour) in enumerate([("targets", "C0"), ("impostors", "C3")]):
+            for kind, sides in kinds.items():
+                shares = np.histogram(stretch(sides[side].scores), edges)[0] / len(sides[side].scores)
+                label = f"{name}, {_KIND_TITLES[kind]}"
+                panel.stairs(100 * shares, edges, color=colour, linestyle=_LINES[kind], label=label)
+        panel.set_xticks(*stretch.ticks(edges[0], edges[-1]))
         unit = "log-likelihood ratio" if evaluation.models[system].calibration else "similarity"
-        panel.set(xlabel=unit, ylabel="density", yticks=[], title=_literal(system))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+        panel.set(xlabel=unit, ylabel="trials, %", title=_literal(system))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
     return figure
+
+
+class _Stretch(NamedTuple):
+    """An axis that is linear across the impostors' bulk and logarithmic beyond it.
+
+    Targets can spread a hundred times as widely as impostors, who would otherwise fill a single bin.
+    """
+
+    centre: float
+    width: float
+
+    @classmethod
+    def of(cls, scored: Sequence[Scored]) -> "_Stretch":
+        impostors = np.concatenate([one.scores[~one.target] for one in scored])
+        low, centre, high = np.quantile(impostors, [0.25, 0.5, 0.75]).tolist()
+        return cls(centre, high - low or 1)
+
+    def __call__(self, scores: Array) -> Array:
+        return np.arcsinh((scores.astype(np.float64) - self.centre) / self.width)
+
+    def ticks(self, first: float, last: float) -> tuple[Array, list[str]]:
+        """Round scores, at about even steps between two places on the axis."""
+        places = np.linspace(first, last, 9)[1:-1]
+        steps = self.width * np.cosh(places) * (places[1] - places[0] or 1)
+        units = 10 ** np.floor(np.log10(steps / 2))
+        scores = np.round((self.centre + self.width * np.sinh(places)) / units) * units
+        return self(scores), [f"{score:zg}" for score in scores]
 
 
 def segment_weights(speech: Speech, segments: Sequence[PhoneSegment]) -> Figure:

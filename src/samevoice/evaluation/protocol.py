@@ -14,6 +14,7 @@ from samevoice.models.decision import FALSE_ACCEPT
 
 UNLABELLED = "und"  # ISO 639's code for an undetermined language
 MAX_RESAMPLES = 100_000
+DETECTORS = ("network", "phones")
 
 Condition = str | Callable[[Speech], Speech]
 
@@ -64,6 +65,9 @@ class Protocol:
     prior: float = PRIOR  # of a target, in detection costs
     resamples: int = 1000
     seed: int = 0
+    mixed_tests: bool = True  # also join halves of a speaker's tokens in two languages
+    true_languages: bool = False  # tell lid-norm and pr-norm the language of each test
+    detector: str = "network"  # of speech; "phones" refines it with phone recognisers, as the paper does
 
     def __post_init__(self) -> None:
         for name, seconds in [("enrolment", self.enrol_seconds), ("a token", self.token_seconds)]:
@@ -72,6 +76,8 @@ class Protocol:
         if isinstance(self.condition, str) and self.condition not in ("clean", *CONDITIONS):
             choices = ", ".join(["clean", *CONDITIONS])
             raise SamevoiceError(f"no condition called {self.condition!r}; choose from {choices}")
+        if self.detector not in DETECTORS:
+            raise SamevoiceError(f"no detector called {self.detector!r}; choose from {', '.join(DETECTORS)}")
         if not 1 <= self.resamples <= MAX_RESAMPLES:
             raise SamevoiceError(f"resamples must number 1 to {MAX_RESAMPLES:,}, not {self.resamples}")
         if not 0 < self.false_accept < 1:

@@ -1,7 +1,7 @@
 """Representations and voiceprints of all that a plan names, cached by content."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,8 +19,10 @@ from samevoice.evaluation.protocol import UNLABELLED, Condition, Split
 from samevoice.evaluation.tokens import Token
 from samevoice.models.model import Model, Representation, Voiceprint
 from samevoice.progress import track
+from samevoice.systems.flat import FlatSystem
 
 Stored = TypeVar("Stored", Representation, Voiceprint)
+_RECORDINGS_HELD = 24  # of one speaker, since a mixed token returns to two of them
 
 
 class CachedModel(NamedTuple):
@@ -50,18 +52,22 @@ def cached_model(model: Model, sample: Speech, language: str) -> CachedModel:
     """Name a model by its parameters, its source, and a sample of its output, which shows its precision."""
     representations = model.represent(sample, enrolling=True)
     voiceprint = model.voiceprint([(representations, _label(language))])
-    represents = digest(model.fingerprint, model.source_digest, *_flat(representations).values())
-    enrols = digest(represents, *_flat(voiceprint).values())
+    representing = enrolling = model
+    if isinstance(model.system, FlatSystem):
+        representing = replace(model, system=model.system.for_representing())
+        enrolling = replace(model, system=model.system.for_enrolling())
+    represents = digest(representing.fingerprint, model.source_digest, *_flat(representations).values())
+    enrols = digest(represents, enrolling.fingerprint, *_flat(voiceprint).values())
     calibration = model.calibration.arrays().values() if model.calibration else ()
     own_score = model.score([representations], model.batch([voiceprint]))
-    return CachedModel(model, represents, enrols, digest(enrols, own_score, *calibration))
+    return CachedModel(model, represents, enrols, digest(enrols, model.fingerprint, own_score, *calibration))
 
 
 def represent_plan(
     cached_models: Sequence[CachedModel], plan: Plan, condition: Condition
 ) -> list[Represented]:
     """Work speaker by speaker, so that each recording is decoded once for all the models."""
-    tokens = grouped(plan.tests + plan.development, lambda token: token.speaker)
+    tokens = grouped(plan.tests + plan.mixed + plan.development, lambda token: token.speaker)
     speakers = [
         _Speaker(
             name,
@@ -87,7 +93,14 @@ def enrolment_digest(tokens: Sequence[Token]) -> str:
 def _represent_speaker(
     cached_models: Sequence[CachedModel], condition: Condition, speaker: _Speaker
 ) -> list[tuple[dict[Split, Voiceprint], list[Representation]]]:
-    read = lru_cache(maxsize=8)(Recording.speech)
+    read = lru_cache(maxsize=_RECORDINGS_HELD)(Recording.speech)
+    known: dict[str, Any] = {}  # variants of one system share what they can
+
+    def once(kind: type[Stored], key: str, compute: Callable[[], Stored]) -> Stored:
+        if key not in known:
+            known[key] = _remembered(kind, key, compute)
+        found: Stored = known[key]
+        return found
 
     def by_each(token: Token, condition: Condition, enrolling: bool = False) -> list[Representation]:
         @cache
@@ -102,9 +115,7 @@ def _represent_speaker(
 
         def by(one: CachedModel) -> Representation:
             key = digest(one.represents, enrolling, *sound)
-            return _remembered(
-                Representation, key, lambda: one.model.represent(degraded(), enrolling=enrolling)
-            )
+            return once(Representation, key, lambda: one.model.represent(degraded(), enrolling=enrolling))
 
         return [by(one) for one in cached_models]
 
@@ -115,7 +126,7 @@ def _represent_speaker(
             labelled = [(enrolled(token)[index], _label(token.language)) for token in tokens]
             return cached_models[index].model.voiceprint(labelled)
 
-        return _remembered(Voiceprint, digest(cached_models[index].enrols, enrolment_digest(tokens)), compute)
+        return once(Voiceprint, digest(cached_models[index].enrols, enrolment_digest(tokens)), compute)
 
     representations = [by_each(token, condition) for token in speaker.tokens]
     return [

@@ -1,7 +1,8 @@
 """What an experiment found."""
 
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +11,9 @@ from samevoice.evaluation.bootstrap import CONFIDENCE
 from samevoice.evaluation.measures import Figures, Result
 from samevoice.evaluation.plan import Plan
 from samevoice.evaluation.protocol import Protocol
+from samevoice.evaluation.score_table import write_score_table
 from samevoice.evaluation.scoring import Scored
+from samevoice.gallery.results import SamePerson
 from samevoice.models.model import Model
 
 # Every figure, with its heading in tables.
@@ -27,11 +30,14 @@ HEADINGS = {
 SUMMARY_HEADINGS = {
     "accuracy_same": "accuracy %, same language",
     "accuracy_cross": "accuracy %, cross-language",
-    "accuracy_multi": "accuracy %, multilingual",
+    "accuracy_multi": "accuracy %, multilingual enrolment",
+    "accuracy_mixed": "accuracy %, mixed-language tests",
     "eer_same": "EER %, same language",
     "eer_cross": "EER %, cross-language",
     "eer_hard": "EER %, hard",
     "eer_easy": "EER %, easy",
+    "eer_multi": "EER %, multilingual enrolment",
+    "eer_mixed": "EER %, mixed-language tests",
     **HEADINGS,
     "accuracy": "accuracy %, pooled",
     "eer": "EER %, pooled",
@@ -47,12 +53,22 @@ class Evaluation:
     summaries: dict[str, Figures]  # by system
     scored: dict[str, list[Scored]]  # by system, one for each split
     notes: list[str]
+    same_people: list[SamePerson] = field(default_factory=list)
+
+    @property
+    def baseline(self) -> str:
+        """The system that tables set the others against: the paper's, or else the first."""
+        return "fusion" if "fusion" in self.models else next(iter(self.models))
 
     def result(self, system: str, split: str, test: str) -> Result:
         for result in self.results:
             if (result.system, result.split, result.test) == (system, split, test):
                 return result
         raise SamevoiceError(f"no result for {system} with enrolment in {split} and tests in {test}")
+
+    def write_scores(self, path: str | os.PathLike[str]) -> None:
+        """Write every trial of every system as a row of a CSV file."""
+        write_score_table(self.plan, self.scored, path)
 
     def to_json(self) -> dict[str, Any]:
         condition = self.protocol.condition
@@ -70,6 +86,7 @@ class Evaluation:
                 "confidence": CONFIDENCE,
             },
             "notes": self.notes,
+            "same_people": [one.to_json() for one in self.same_people],
         }
 
     def _differences(self) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Scores every test against every enrolled speaker, and takes the decisions that a gallery would."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from samevoice.evaluation.tokens import Token
 from samevoice.models.decision import NOBODY, named
 from samevoice.models.model import quality_of
 from samevoice.systems.base import System
+from samevoice.systems.language_fusion import LanguageFusion
 
 _TESTS_PER_TASK = 64
 
@@ -29,7 +30,7 @@ class Scored:
     enrolled: Array  # (voiceprints,) speaker numbers
     speakers: Array  # (tests,) speaker numbers
     languages: Array  # (tests,)
-    same_language: Array  # (tests, voiceprints) whether the voiceprint was enrolled in the test's language
+    same_language: Array  # (tests, voiceprints) whether the voiceprint was enrolled in the test's languages
     scores: Array  # (tests, voiceprints)
     named: Array  # (2, tests) who is named, or NOBODY, when only the even or the odd voiceprints are enrolled
     identified: Array  # (tests,) the language identified, or ""
@@ -38,6 +39,15 @@ class Scored:
     def target(self) -> Array:
         same: Array = self.speakers[:, None] == self.enrolled
         return same
+
+    @property
+    def mixed(self) -> Array:
+        """(tests,) whether each mixes languages."""
+        return np.array(["+" in language for language in self.languages.tolist()], bool)
+
+    def only(self, rows: Array) -> "Scored":
+        by_test = ("speakers", "languages", "same_language", "scores", "identified")
+        return replace(self, named=self.named[:, rows], **{one: getattr(self, one)[rows] for one in by_test})
 
 
 def score_split(
@@ -52,7 +62,8 @@ def score_split(
     """`represented` is called only if the answers are not in the cache."""
     enrolments = plan.enrolments[split]
     tests, development = (
-        [one for one in kind if one.speaker in enrolments] for kind in (plan.tests, plan.development)
+        plan.tests_under(split),
+        [one for one in plan.development if one.speaker in enrolments],
     )
     model = cached_model.model
 
@@ -62,13 +73,20 @@ def score_split(
         batch = model.batch(voiceprints)
         column = {name: index for index, name in enumerate(enrolments)}
         raw = np.empty((len(tests), len(voiceprints)), np.float32)
+
+        def arrays_of(token: Token) -> Arrays:
+            if not (protocol.true_languages and isinstance(model.system, LanguageFusion)):
+                return tokens[token].arrays
+            languages, seconds = zip(*((one.language, one.seconds) for one in token.clips), strict=True)
+            return model.system.labelled(tokens[token].arrays, languages, seconds)
+
         for rows, tuning in _folds(tests, development, column) if tune else [(list(range(len(tests))), [])]:
             system, stack = model.system, batch.stack
             if tuning:
                 arrays, truth = [one.arrays for one in voiceprints], [column[one.speaker] for one in tuning]
-                system = system.tuned([tokens[one].arrays for one in tuning], arrays, np.array(truth))
+                system = system.tuned(list(map(arrays_of, tuning)), arrays, np.array(truth))
                 stack = stack if system is model.system else system.stack(arrays)
-            raw[rows] = _in_batches(system, stack, [tokens[tests[row]].arrays for row in rows])
+            raw[rows] = _in_batches(system, stack, [arrays_of(tests[row]) for row in rows])
         quality = quality_of([tokens[one] for one in tests])
 
         def against(columns: Array) -> Array:
@@ -91,17 +109,17 @@ def score_split(
     if isinstance(protocol.condition, str):
         key = digest(
             (cached_model.scores, tune, protocol.condition, protocol.normalise, protocol.false_accept),
+            protocol.true_languages,
             [(name, enrolment_digest(tokens)) for name, tokens in enrolments.items()],
-            *([(one.speaker, one.digest) for one in kind] for kind in (tests, development)),
+            *([(one.speaker, one.language, one.digest) for one in kind] for kind in (tests, development)),
         )
         answers = remember("scores", key, compute)
     else:
         answers = compute()
     number = {name: index for index, name in enumerate(plan.speakers)}
     spoken = [{token.language for token in tokens} for tokens in enrolments.values()]
-    knows = {
-        language: [language in known for known in spoken] for language in {one.language for one in tests}
-    }
+    tested = {one.language: one.languages for one in tests}
+    knows = {name: [known.issuperset(languages) for known in spoken] for name, languages in tested.items()}
     return Scored(
         split,
         np.array([number[name] for name in enrolments]),
@@ -123,7 +141,9 @@ def _folds(
     if development:
         return [(list(range(len(tests))), development)]
     halves = [[row for row, one in enumerate(tests) if column[one.speaker] % 2 == half] for half in (0, 1)]
-    return [(rows, [tests[row] for row in others]) for rows, others in (halves, halves[::-1]) if rows]
+    # Mixed tokens tune nothing, so that they change no other result.
+    tuning = [[tests[row] for row in rows if len(tests[row].languages) == 1] for rows in halves]
+    return [(rows, others) for rows, others in zip(halves, tuning[::-1], strict=True) if rows]
 
 
 def _in_batches(system: System[Any], stack: Any, tests: Sequence[Arrays]) -> Array:

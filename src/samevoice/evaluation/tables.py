@@ -39,7 +39,9 @@ def normalisations(evaluation: Evaluation) -> Table:
     """The paper's Table 2: its algorithms beside its baseline, where languages are mismatched or mixed."""
     chosen = [name for name in ("fusion", *_NORMALISING) if name in evaluation.models]
     systems = chosen if "fusion" in chosen and len(chosen) > 1 else []
-    return by_condition(evaluation, "accuracy", systems, ("cross-lingual", "multilingual", "mixed"))
+    return by_condition(
+        evaluation, "accuracy", systems, ("cross-lingual", "multilingual", "mixed", "mixed-language")
+    )
 
 
 def summary(evaluation: Evaluation) -> Table:
@@ -52,8 +54,9 @@ def summary(evaluation: Evaluation) -> Table:
     return Table("summary", ["", *summaries], rows)
 
 
-def gains(evaluation: Evaluation, baseline: str) -> Table:
-    """Paired differences from `baseline`: accuracy in each condition, then the pooled errors."""
+def gains(evaluation: Evaluation) -> Table:
+    """Paired differences from the baseline: accuracy in each condition, then the pooled errors."""
+    baseline = evaluation.baseline
     others = [system for system in evaluation.models if system != baseline]
     rows = []
     for base in evaluation.results:
@@ -62,7 +65,7 @@ def gains(evaluation: Evaluation, baseline: str) -> Table:
             cells = (cell(difference(one.figures, base.figures), "accuracy", signed=True) for one in results)
             rows.append([f"accuracy %, {base.split} to {base.test}", *cells])
     pooled = [difference(evaluation.summaries[system], evaluation.summaries[baseline]) for system in others]
-    for name in ("eer_same", "eer_cross", "eer_hard", "cllr"):
+    for name in ("eer_same", "eer_cross", "eer_hard", "eer_multi", "eer_mixed", "cllr"):
         if any(name in figures for figures in pooled):
             rows.append([SUMMARY_HEADINGS[name], *(cell(figures, name, signed=True) for figures in pooled)])
     return Table(f"paired differences from {baseline}", ["", *others], rows)

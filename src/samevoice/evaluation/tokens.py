@@ -10,7 +10,9 @@ from samevoice.audio import FRAME, RATE, Speech, read_speech
 from samevoice.audio.gateway import MIN_SECONDS
 from samevoice.cache import digest, remember
 from samevoice.corpus.recording import Recording
+from samevoice.errors import AudioError
 from samevoice.evaluation.protocol import UNLABELLED
+from samevoice.language.phones import PhoneAnalyser
 
 _STEP = FRAME / RATE
 
@@ -51,7 +53,7 @@ class Clip:
 
 @dataclass(frozen=True, eq=False)
 class Token:
-    """Speech of one speaker in one language, which a system sees as one recording."""
+    """Speech of one speaker, which a system sees as one recording."""
 
     clips: tuple[Clip, ...]
 
@@ -61,7 +63,12 @@ class Token:
 
     @property
     def language(self) -> str:
-        return self.clips[0].language
+        """Such as `zh`, or `zh+en` if it mixes two."""
+        return "+".join(self.languages)
+
+    @property
+    def languages(self) -> list[str]:
+        return list(dict.fromkeys(clip.language for clip in self.clips))
 
     @property
     def seconds(self) -> float:
@@ -72,22 +79,24 @@ class Token:
         return digest(*(part for one in self.clips for part in (one.recording.digest, one.first, one.active)))
 
     def speech(self, read: Callable[[Recording], Speech] = Recording.speech) -> Speech:
-        return Speech.join(
-            [
-                read(one.recording).cut(one.first * _STEP, (one.first + len(one.times)) * _STEP)
-                for one in self.clips
-            ]
-        )
+        parts = [
+            read(one.recording).cut(one.first * _STEP, (one.first + len(one.times)) * _STEP)
+            for one in self.clips
+        ]
+        return replace(Speech.join(parts), active=np.concatenate([one.active for one in self.clips]))
 
 
-def whole_clip(recording: Recording) -> Clip:
-    """All the speech in a recording."""
+def whole_clip(recording: Recording, analyser: PhoneAnalyser | None = None) -> Clip:
+    """All the speech in a recording: with an `analyser`, the part of it in which that hears phones."""
 
     def locate_speech() -> Arrays:
         speech = read_speech(recording.audio)
+        if analyser and (speech := analyser.detect_speech(speech)).seconds < MIN_SECONDS:
+            raise AudioError(speech.name, f"only {speech.seconds:.2f} s of phones")
         return {"active": speech.active, "times": speech.marks["time"]}
 
-    frames = remember("speech-frames", recording.digest, locate_speech)
+    key = digest(recording.digest, analyser and analyser.languages)
+    frames = remember("speech-frames", key, locate_speech)
     return Clip(recording, 0, np.r_[0, frames["active"].cumsum()], frames["times"])
 
 
@@ -126,3 +135,9 @@ def listed_tokens(clips: Iterable[Clip], seconds: float) -> Iterator[Token]:
     """Tokens from recordings that a list calls tests: each gives at least one, however short it is."""
     for clip in clips:
         yield from list(fixed_tokens([clip], seconds)) or [Token((clip,))]
+
+
+def mixed_token(first: Token, second: Token) -> Token:
+    """The first half of one token, and then the first half of another."""
+    halves = (next(fixed_tokens(one.clips, one.seconds / 2)) for one in (first, second))
+    return Token(tuple(clip for half in halves for clip in half.clips))

@@ -31,7 +31,7 @@ from samevoice.language.recogniser import (
     shipped,
     shipped_languages,
 )
-from samevoice.language.transcription import Words, transcribe
+from samevoice.language.transcription import Words, can_transcribe, transcribe
 from samevoice.learning import hmm
 from samevoice.learning.hmm import STATES
 from samevoice.learning.mixture import RELEVANCE, Bank, Mixture
@@ -65,12 +65,13 @@ class _Counts:
 def recognisers_for(background: Sequence[Recording], languages: Sequence[str]) -> dict[str, Recogniser]:
     """A recogniser for each language: the shipped one, or else one bootstrapped from English.
 
-    With no `languages`: the shipped ones, and the main languages of the background that have transcripts.
+    With no `languages`: the shipped ones, and the background's main languages whose text can be read.
     """
     ready = shipped_languages()
     if not languages:
-        transcribed = {str(one.language) for one in background if one.text}
-        languages = [*ready, *transcribed.intersection(main_languages(frames_by_language(background)))]
+        others = {str(one.language) for one in background if one.text}.difference(ready)
+        main = others and others.intersection(main_languages(frames_by_language(background)))
+        languages = [*ready, *filter(can_transcribe, main)]
     return {
         language: shipped(language)
         if language in ready

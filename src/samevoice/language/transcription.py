@@ -35,17 +35,22 @@ _TONE = re.compile(r"[\dɜ]$")  # espeak-ng prints the tone 3 as ɜ
 _AFFRICATE = re.compile("(?<=[tdʈɖ])(?=[szʃʒɕʑʂʐ])|(?<=p)(?=f)")
 
 
+def can_transcribe(language: str) -> bool:
+    from phonemizer.backend import EspeakBackend
+
+    if not EspeakBackend.is_available():
+        raise ModelError("training a phone recogniser needs the program espeak-ng, which is not installed")
+    return bool(EspeakBackend.is_supported_language(_VOICES.get(language, language)))
+
+
 def transcribe(texts: Sequence[str], language: str) -> list[Words]:
     """The phones of each text, without stress or tone."""
     from phonemizer.backend import EspeakBackend
     from phonemizer.separator import Separator
 
-    if not EspeakBackend.is_available():
-        raise ModelError("training a phone recogniser needs the program espeak-ng, which is not installed")
-    voice = _VOICES.get(language, language)
-    if not EspeakBackend.is_supported_language(voice):
+    if not can_transcribe(language):
         raise ModelError(f"espeak-ng cannot transcribe the language {language!r}")
-    backend = EspeakBackend(voice, language_switch="remove-flags")
+    backend = EspeakBackend(_VOICES.get(language, language), language_switch="remove-flags")
     # In capitals, short words are spelt out.
     lines = [_pinyin(text) if language == "zh" else text.lower() for text in texts]
     spoken = backend.phonemize(lines, separator=Separator(phone=" ", word="|"), strip=True)

@@ -82,7 +82,7 @@ def fit_weights(
 def identification_loss(
     reading: str, tests: Sequence[Evidence], truth: Array, firsts: Array, groups: Array
 ) -> Callable[[Array], tuple[float, Array]]:
-    """The cross-entropy and its gradient, as a function of the log of a scale, the biases and the strengths."""
+    """The cross-entropy and its gradient, given the log of a scale, the biases and the strengths."""
     arranged = [_arranged(test, firsts) for test in tests]
 
     def at(parameters: Array) -> tuple[float, Array]:

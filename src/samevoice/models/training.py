@@ -3,18 +3,19 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from samevoice.arrays import Arrays
-from samevoice.cache import digest, remember, source_digest
+from samevoice.cache import digest, recalled, remember, source_digest
 from samevoice.corpus.languages import language_code
 from samevoice.corpus.manifests import Corpus, recordings_of
 from samevoice.corpus.recording import Recording, corpus_digest
 from samevoice.errors import ModelError
 from samevoice.learning.calibration import Calibration
-from samevoice.models.development import by_speaker, develop
+from samevoice.models.development import Development, by_speaker, develop, develop_each
 from samevoice.models.model import Model
 from samevoice.models.store import assemble, flatten
 from samevoice.systems import system_class
@@ -31,27 +32,51 @@ def train(
     components: int | None = None,
     languages: Sequence[str] = (),
     seed: int = 0,
+    smoothing: float | None = None,
+    reading: str | None = None,
+    distances: Sequence[str] = (),
 ) -> Model:
     """`train_model`, with the options of the command. `background` is a list of recordings, or its path."""
-    options = Options(features, components, tuple(map(language_code, languages)), seed)
+    codes = tuple(map(language_code, languages))
+    options = Options(features, components, codes, seed, smoothing, reading, tuple(distances))
     return train_model(system, recordings_of(background), options)
 
 
 def train_model(system: str, background: Sequence[Recording], options: Options | None = None) -> Model:
     """Train a system on most speakers, and calibrate it on the rest. The result is cached by content."""
-    method, chosen = system_class(system), options or Options()
+    return train_models([system], background, options)[system]
 
-    def compute() -> Arrays:
-        training, development = hold_out(background, chosen.seed)
-        settings, arrays = flatten(
-            calibrated(system, method.train(training, chosen), development, chosen.seed)
-        )
-        return arrays | {"settings": np.array(json.dumps(settings))}
 
-    names = [system, *getattr(method, "members", ())]
-    sources = [source_digest(system_class(name).__module__) for name in names]
-    arrays = remember("models", digest(system, chosen, corpus_digest(background), *sources), compute)
-    return assemble(system, system, json.loads(str(arrays["settings"])), arrays)
+def train_models(
+    systems: Sequence[str], background: Sequence[Recording], options: Options | None = None
+) -> dict[str, Model]:
+    """`train_model` for each system, in one pass over the development speakers."""
+    chosen, corpus = options or Options(), corpus_digest(background)
+    keys = {system: digest(system, chosen, corpus, *_sources(system)) for system in systems}
+    stored = {system: recalled("models", key, _trained) for system, key in keys.items()}
+    if missing := [system for system, arrays in stored.items() if arrays is None]:
+        training, held_out = hold_out(background, chosen.seed)
+        trained = [system_class(system).train(training, chosen) for system in missing]
+        developments = develop_each(trained, held_out, chosen.seed)
+        for name, system, development in zip(missing, trained, developments, strict=True):
+            stored[name] = remember(
+                "models", keys[name], partial(_trained, name, system, development, chosen.seed)
+            )
+    return {
+        name: assemble(name, name, json.loads(str(arrays["settings"])), arrays)
+        for name, arrays in stored.items()
+        if arrays
+    }
+
+
+def _sources(system: str) -> list[str]:
+    names = [system, *getattr(system_class(system), "members", ())]
+    return [source_digest(system_class(name).__module__) for name in names]
+
+
+def _trained(name: str, system: System[Any], development: Development, seed: int) -> Arrays:
+    settings, arrays = flatten(_calibrated(name, system, development, seed))
+    return arrays | {"settings": np.array(json.dumps(settings))}
 
 
 def hold_out(recordings: Sequence[Recording], seed: int = 0) -> tuple[list[Recording], list[Recording]]:
@@ -75,11 +100,15 @@ def hold_out(recordings: Sequence[Recording], seed: int = 0) -> tuple[list[Recor
 
 def calibrated(name: str, system: System[Any], recordings: Sequence[Recording], seed: int = 0) -> Model:
     """Tune and calibrate a trained system on speakers that it has not seen."""
-    development = develop(system, recordings, seed)
+    return _calibrated(name, system, develop(system, recordings, seed), seed)
+
+
+def _calibrated(name: str, system: System[Any], development: Development, seed: int) -> Model:
     if len(development.enrolments) < 2:
         raise ModelError("calibration needs two speakers who each have two recordings, or 12 s of speech")
     model = Model(name, system, None)
-    voiceprints = [voiceprint.arrays for voiceprint in development.voiceprints(model)]
+    voiceprints = development.voiceprints(model)
     tests = [test.representation.arrays for test in development.tests]
-    model = replace(model, system=system.tuned(tests, voiceprints, development.labels()[0].argmax(axis=1)))
-    return replace(model, calibration=Calibration.fit([development.trials(model)], seed))
+    truth = development.labels()[0].argmax(axis=1)
+    model = replace(model, system=system.tuned(tests, [one.arrays for one in voiceprints], truth))
+    return replace(model, calibration=Calibration.fit([development.trials(model, voiceprints)], seed))

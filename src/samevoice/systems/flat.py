@@ -23,6 +23,7 @@ from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import Speech
 from samevoice.background.ubm import background_mixture, in_languages
 from samevoice.corpus.recording import Recording
+from samevoice.errors import ModelError
 from samevoice.features import cepstra
 from samevoice.learning.mixture import Bank, Mixture
 from samevoice.learning.mixture_training import fit_mixture
