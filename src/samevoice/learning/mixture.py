@@ -16,6 +16,9 @@ from samevoice.arrays import Array, Arrays
 RELEVANCE = 16.0
 _BLOCK = 1 << 17  # frames × components
 _NEGLIGIBLE = -50.0  # a log posterior; lower ones would give denormal numbers, which are slow
+_RANGE = 86.0  # float32 holds the exponential of this and of its negative
+_REMOTE = -62.0  # the terms clipped at -_RANGE can matter to a sum whose log is lower
+_ROWS = 256  # components of several mixtures in one product
 _ABSENT = -1e30  # the log weight of padding
 
 
@@ -34,6 +37,11 @@ class Statistics:
             self.sums + other.sums,
             self.squares + other.squares,
             self.log_likelihood + other.log_likelihood,
+        )
+
+    def __mul__(self, scale: float) -> "Statistics":
+        return Statistics(
+            scale * self.counts, scale * self.sums, scale * self.squares, scale * self.log_likelihood
         )
 
 
@@ -101,18 +109,42 @@ class Bank:
 
     def log_likelihoods(self, frames: Array) -> Array:
         """(frames, mixtures) log p(x)."""
-        components, mixtures, width = self.coefficients.shape
-        logs = np.empty((len(frames), mixtures), np.float32)
-        group = max(1, 1024 // components)  # mixtures at a time
-        for first in range(0, mixtures, group):
-            coefficients = self.coefficients[:, first : first + group].reshape(-1, width)
-            at = 0
-            for powers in _blocks(frames, len(coefficients)):
-                joint = (coefficients @ powers.T).reshape(components, -1)
-                block = exponentiate(joint)[1].reshape(-1, len(powers))
-                logs[at : at + len(powers), first : first + group] = block.T
-                at += len(powers)
+        components, mixtures, _ = self.coefficients.shape
+        shifts, groups = self._scaled
+        logs, at = np.empty((len(frames), mixtures), np.float32), 0
+        for powers in _blocks(frames, len(groups[0])):
+            columns, room = powers.T.copy(), np.empty((len(groups[0]), len(powers)), np.float32)
+            block = np.concatenate([_log_sums(group, components, columns, room) for group in groups])
+            np.subtract(block.T, shifts, out=logs[at : at + len(powers)])
+            at += len(powers)
         return logs
+
+    @cached_property
+    def _scaled(self) -> tuple[Array, list[Array]]:
+        """The log scale that takes each mixture's peak to the top of the range, and groups so scaled."""
+        components, mixtures, width = self.coefficients.shape
+        linear, quadratic = np.split(self.coefficients[:, :, 1:], 2, axis=2)
+        peaks = self.coefficients[:, :, 0] - (linear**2 / np.minimum(4 * quadratic, -1e-30)).sum(axis=2)
+        shifts = _RANGE - 1 - np.logaddexp.reduce(peaks)
+        scaled = self.coefficients.copy()
+        scaled[:, :, 0] += shifts
+        size = max(1, _ROWS // components)
+        return shifts, [scaled[:, at : at + size].reshape(-1, width) for at in range(0, mixtures, size)]
+
+
+def _log_sums(scaled: Array, components: int, powers: Array, room: Array) -> Array:
+    """(mixtures, frames) log Σ w·N(x), for mixtures that are scaled so that no density overflows.
+
+    That saves the usual search for the largest term, except in frames whose sum comes close to underflow.
+    """
+    joint = np.matmul(scaled, powers, out=room[: len(scaled)])
+    np.exp(joint.clip(-_RANGE, _RANGE, out=joint), out=joint)
+    sums = np.ones(components, np.float32) @ joint.reshape(components, -1)
+    logs: Array = np.log(sums).reshape(-1, powers.shape[1])
+    if len(remote := np.flatnonzero(logs.min(axis=0) < _REMOTE)):
+        joint = (scaled @ powers[:, remote]).reshape(components, -1)
+        logs[:, remote] = exponentiate(joint)[1].reshape(-1, len(remote))
+    return logs
 
 
 def _blocks(frames: Array, components: int) -> Iterator[Array]:
