@@ -1,9 +1,10 @@
 """Times the classic features, mixtures and JFA beside Kaldi, scikit-learn, librosa and bob.learn.em.
 
-python benchmarks/classic.py corpora/zh-en/manifest.csv [features] [ubm] [scoring] [jfa]
+python benchmarks/classic.py corpora/zh-en/manifest.csv [fbank] [mfcc] [prediction] [ubm] [scoring] [jfa]
 
-Needs Kaldi's programs on the PATH (conda-forge: kaldi=*=cpu*), and the packages kaldi-native-fbank, librosa,
-scikit-learn and bob.learn.em. Features run on one core, and the rest on all. Each part takes under a minute.
+Needs Kaldi's programs on the PATH (conda-forge: kaldi=*=cpu*), and the packages kaldi-native-fbank, librosa
+and scikit-learn; jfa needs bob.learn.em too. Features run on one core, and the rest on all. Each part takes
+about a minute at most.
 """
 
 import argparse
@@ -17,7 +18,6 @@ from pathlib import Path
 
 import classic_peers as peers
 import numpy as np
-from bob.learn.em import GMMMachine, JFAMachine, linear_scoring
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
@@ -32,7 +32,8 @@ from samevoice.features.cepstra import extract
 from samevoice.learning.factors import BaumWelchStats, Diagonal, Subspace
 from samevoice.learning.joint_factors import JointFactors
 from samevoice.learning.mixture import Bank
-from samevoice.learning.mixture_training import fit_mixture, improving, seeded
+from samevoice.learning.mixture_training import fit_mixture
+from samevoice.learning.stepwise_em import fit_ubm
 
 Rows = Iterator[list[str]]
 OURS = "samevoice"
@@ -46,40 +47,50 @@ def compared(label: str, work: Mapping[str, Callable[[], object]], rounds: int =
         yield [label, peer, f"{theirs:.3f}", f"{ours:.3f}", f"{theirs / ours:.1f}x"]
 
 
-def features(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
-    speeches = speeches[: int(200 * scale)]
+def spectral(kind: str, speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
+    speeches, cepstra = speeches[: int(200 * scale)], kind == "mfcc"
     for number, speech in enumerate(speeches):
         with wave.open(str(folder / f"{number}.wav"), "wb") as file:
             file.setparams((1, 2, RATE, 0, "NONE", ""))
             file.writeframes(speech.pcm.tobytes())
     (folder / "wav.scp").write_text("".join(f"{n} {folder}/{n}.wav\n" for n in range(len(speeches))))
     files = "--dither=0", f"scp:{folder}/wav.scp", f"ark:{folder}/features.ark"
-
-    def each(function: Callable[[Speech], object]) -> Callable[[], object]:
-        function(speeches[0])  # librosa compiles on its first call
-        return lambda: list(map(function, speeches))
-
-    def label(kind: str) -> str:
-        return f"{kind}, {sum(len(one.pcm) for one in speeches) / RATE:.0f} s of speech"
-
+    bins = f"--num-mel-bins={30 if cepstra else 80}"
     with threadpool_limits(1):
-        for kind, bins, ours in [("fbank", 80, lambda one: fbank(one.samples)), ("mfcc", 30, extract)]:
-            work = {
-                OURS: each(ours),
-                "Kaldi": partial(peers.kaldi, f"compute-{kind}-feats", f"--num-mel-bins={bins}", *files),
-                "kaldi-native-fbank": each(lambda one, kind=kind: peers.native(one.samples, kind == "mfcc")),
-                "librosa": each(lambda one, kind=kind: peers.with_librosa(one.samples, kind == "mfcc")),
-            }
-            yield from compared(label(kind), work, rounds=3)
-        speeches = speeches[: 1 + len(speeches) // 10]
+        work = {
+            OURS: each(extract if cepstra else lambda one: fbank(one.samples), speeches),
+            "Kaldi": partial(peers.kaldi, f"compute-{kind}-feats", bins, *files),
+            "kaldi-native-fbank": each(lambda one: peers.native(one.samples, cepstra), speeches),
+            "librosa": each(lambda one: peers.with_librosa(one.samples, cepstra), speeches),
+        }
+        yield from compared(f"{kind}, {length_of(speeches)}", work, rounds=3)
+
+
+def prediction(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
+    speeches = speeches[: 1 + int(20 * scale)]
+    with threadpool_limits(1):
         for kind in ("lpcc", "rpcc", "glfcc"):
-            peer = each(lambda one, kind=kind: peers.frame_by_frame(kind, one.samples + np.float32(1e-6)))
-            work = {OURS: each(partial(extract, spec=kind)), "librosa, frame by frame": peer}
-            yield from compared(label(kind), work, rounds=3)
+            work = {
+                OURS: each(partial(extract, spec=kind), speeches),
+                "librosa, frame by frame": each(
+                    lambda one, kind=kind: peers.frame_by_frame(kind, one.samples + np.float32(1e-6)),
+                    speeches,
+                ),
+            }
+            yield from compared(f"{kind}, {length_of(speeches)}", work, rounds=3)
+
+
+def each(function: Callable[[Speech], object], speeches: Sequence[Speech]) -> Callable[[], object]:
+    function(speeches[0])  # librosa compiles on its first call
+    return lambda: list(map(function, speeches))
+
+
+def length_of(speeches: Sequence[Speech]) -> str:
+    return f"{sum(len(one.pcm) for one in speeches) / RATE:.0f} s of speech"
 
 
 def ubm(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
-    """Each peer takes ten steps of EM, and we take as many as reach its likelihood on held-out frames."""
+    """Each peer takes ten steps of EM. Ours is the whole of training, and must fit unseen frames as well."""
     heard = [extract(one, "mfcc+deltas") for one in speeches]
     unseen = np.concatenate(heard[::10])
     frames = np.concatenate([one for number, one in enumerate(heard) if number % 10])[::2][
@@ -91,33 +102,20 @@ def ubm(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
     scikit = GaussianMixture(
         components, covariance_type="diag", max_iter=10, tol=0, init_params="k-means++", random_state=0
     )
-    cached_models = {
+    trainers = {
         "Kaldi": (
             partial(peers.kaldi, "gmm-global-init-from-feats", *options, archive, model),
             lambda: peers.kaldi_likelihoods(model, peers.write_features(folder / "unseen.ark", [unseen]))[0],
         ),
         "scikit-learn": (partial(scikit.fit, frames), partial(scikit.score, unseen)),
     }
-    for peer, (train, likelihood) in cached_models.items():
+    reached = fit_ubm(frames, components).log_likelihoods(unseen).mean()
+    for peer, (train, likelihood) in trainers.items():
         theirs, target = median_seconds({peer: train}, 1)[peer], likelihood()
-        reached = (
-            one.log_likelihoods(unseen).mean() for one in improving(seeded(frames, components, 0), frames)
-        )
-        steps = next((step for step, value in enumerate(islice(reached, 40)) if value >= target), None)
-        if steps is None:
-            yield [
-                f"UBM: forty steps of ours do not reach {target:.2f} a frame",
-                peer,
-                f"{theirs:.3f}",
-                "",
-                "",
-            ]
-            continue
-        ours = median_seconds({OURS: partial(fit_mixture, frames, components, iterations=steps)}, 3)[OURS]
-        label = (
-            f"UBM of {components} on {len(frames):,} frames, to {target:.2f} a frame ({steps} steps of ours)"
-        )
-        yield [label, peer, f"{theirs:.3f}", f"{ours:.3f}", f"{theirs / ours:.1f}x"]
+        ours = median_seconds({OURS: partial(fit_ubm, frames, components)}, 3)[OURS]
+        label = f"UBM of {components} on {len(frames):,} frames, to {target:.2f} a frame (ours {reached:.2f})"
+        ratio = f"{theirs / ours:.1f}x" if reached >= target else "not reached"
+        yield [label, peer, f"{theirs:.3f}", f"{ours:.3f}", ratio]
 
 
 def scoring(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
@@ -157,6 +155,8 @@ def scoring(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
 
 def jfa(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
     """The subspaces are random, which changes nothing in the work."""
+    from bob.learn.em import GMMMachine, JFAMachine, linear_scoring
+
     frames = np.concatenate([extract(one, "mfcc+deltas") for one in speeches])
     tokens, mixture = tokens_of(frames, scale / 4), fit_mixture(frames[::10], 256, iterations=5)
     shape, deviations = mixture.means.shape, np.sqrt(mixture.variances)
@@ -197,7 +197,8 @@ def tokens_of(frames: Array, scale: float) -> list[Array]:
     return [frames[start : start + TOKEN_FRAMES] for start in starts]
 
 
-PARTS = {part.__name__: part for part in (features, ubm, scoring, jfa)}
+PARTS = {kind: partial(spectral, kind) for kind in ("fbank", "mfcc")}
+PARTS |= {part.__name__: part for part in (prediction, ubm, scoring, jfa)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -205,6 +206,8 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
     parser.add_argument("--scale", type=float, default=1, help="a share of the work, for a quick look")
     arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no part called {', '.join(sorted(unknown))}")
     warnings.simplefilter("ignore", ConvergenceWarning)
     heard = list(parallel.run(lambda one: one.speech(), arguments.manifest[: int(400 * arguments.scale)]))
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -6,6 +7,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 from sklearn.mixture import GaussianMixture
 
+from samevoice import parallel
 from samevoice.background.features import features_of
 from samevoice.background.ubm import background_mixture, in_languages
 from samevoice.corpus.manifests import read_manifest
@@ -13,6 +15,7 @@ from samevoice.errors import ModelError
 from samevoice.learning.mixture import Bank, Mixture
 from samevoice.learning.mixture_training import fit_mixture, improving, maximised, seeded
 from samevoice.learning.shortlist import exponents, mean_log_ratios, shortlist
+from samevoice.learning.stepwise_em import fit_ubm
 
 
 def random_mixture(rng, components, spread=2, dimensions=6):
@@ -42,6 +45,16 @@ def test_a_bank_of_unequal_mixtures_follows_the_formula(rng):
     expected = np.column_stack([logsumexp(joint(one, frames), axis=1) for one in mixtures])
     np.testing.assert_allclose(Bank.of(mixtures).log_likelihoods(frames), expected, rtol=1e-5)
     np.testing.assert_allclose(mixtures[2].log_likelihoods(frames), expected[:, 2], rtol=1e-5)
+
+
+def test_likelihoods_are_exact_from_a_sharp_peak_to_far_beyond_the_range_of_float32(rng):
+    wide = random_mixture(rng, 16, dimensions=40)
+    sharp = Mixture(wide.weights, wide.means / 100, wide.variances / 10_000)
+    direction = rng.normal(0, 1, 40)
+    frames = (sharp.means[0] + np.geomspace(1e-4, 10, 3000)[:, None] * direction).astype(np.float32)
+    for mixture in (wide, sharp):
+        expected = logsumexp(joint(mixture, frames), axis=1)
+        np.testing.assert_allclose(mixture.log_likelihoods(frames), expected, rtol=1e-5, atol=1e-3)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -81,6 +94,39 @@ def test_training_recovers_a_planted_mixture(rng):
 @pytest.mark.parametrize("frames", [np.zeros((100, 3)), np.ones((1, 3)), np.eye(3)])
 def test_degenerate_frames_give_a_usable_mixture(frames):
     assert np.isfinite(fit_mixture(frames.astype(np.float32), 8).log_likelihoods(frames + 1)).all()
+
+
+@pytest.mark.parametrize("frames", [np.zeros((100, 3)), np.ones((1, 3)), np.eye(3), np.eye(3).repeat(50, 0)])
+def test_degenerate_frames_give_a_usable_ubm(frames):
+    ubm = fit_ubm(frames.astype(np.float32), min(8, len(frames)))
+    assert np.isfinite(ubm.log_likelihoods(frames + 1)).all()
+
+
+def test_stepwise_em_comes_close_to_a_planted_mixture(rng):
+    planted = random_mixture(rng, 24)
+    found, unseen = fit_ubm(draw(rng, planted, 20_000), 32), draw(rng, planted, 5000)
+    assert found.weights.sum() == pytest.approx(1)
+    assert found.log_likelihoods(unseen).mean() > planted.log_likelihoods(unseen).mean() - 0.05
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_stepwise_em_fits_unseen_speech_as_well_as_scikit_learn_and_starves_no_component(examples):
+    spoken = [features_of(one, "mfcc") for one in read_manifest(examples / "manifest.csv")]
+    frames, unseen = np.concatenate(spoken[::2]), np.concatenate(spoken[1::2])
+    ubm = fit_ubm(frames, 128)
+    oracle = GaussianMixture(128, covariance_type="diag", max_iter=10, random_state=0).fit(frames)
+    assert ubm.log_likelihoods(unseen).mean() > oracle.score(unseen)
+    assert ubm.weights.min() > 0.1 / 128
+
+
+def test_stepwise_em_does_not_depend_on_the_workers(rng, monkeypatch):
+    monkeypatch.setattr("samevoice.learning.stepwise_em._TASK", 4000)
+    frames, found = draw(rng, random_mixture(rng, 20), 8000), []
+    for workers in (1, 3):
+        with ThreadPoolExecutor(workers) as threads, parallel.using(threads, workers):
+            found.append(fit_ubm(frames, 16).means)
+    np.testing.assert_array_equal(*found)
+    assert not np.array_equal(found[0], fit_ubm(frames, 16, seed=1).means)
 
 
 def test_map_weighs_the_data_against_the_prior(rng):

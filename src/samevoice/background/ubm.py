@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Sequence
 from functools import partial, reduce
-from itertools import islice
 
 import numpy as np
 
@@ -15,19 +14,18 @@ from samevoice.corpus.recording import Recording
 from samevoice.errors import ModelError
 from samevoice.features.cepstra import kinds_of
 from samevoice.learning.mixture import Mixture, Statistics
-from samevoice.learning.mixture_training import improving, maximised, seeded
+from samevoice.learning.mixture_training import maximised
+from samevoice.learning.stepwise_em import fit_ubm
 from samevoice.progress import track
 
 _SAMPLE_PER_COMPONENT = 200  # frames
 _LEAST_PER_COMPONENT = 20
-_SAMPLE_ITERATIONS = 20
-_CORPUS_ITERATIONS = 2
 
 
 def background_mixture(recordings: Sequence[Recording], spec: str, components: int, seed: int = 0) -> Mixture:
     """A UBM over the features `spec`; it has fewer components if there is too little speech for them all.
 
-    Most steps of EM run on a sample of fixed size, and the last ones on every frame.
+    Stepwise EM runs on a sample of fixed size. If that leaves frames out, one step of EM on all follows.
     """
     kinds_of(spec)
     if not recordings:
@@ -46,15 +44,13 @@ def in_languages(recordings: Sequence[Recording], languages: Sequence[str]) -> S
 def _train(recordings: Sequence[Recording], spec: str, components: int, seed: int) -> Arrays:
     work = batches(recordings)
     share = -(-_SAMPLE_PER_COMPONENT * max(components, 256) // len(work))
-    samples = parallel.run(partial(_sample, spec, share, seed), work)
-    frames = np.concatenate(list(track(samples, "Features", len(work))))
+    samples = list(track(parallel.run(partial(_sample, spec, share, seed), work), "Features", len(work)))
+    frames = np.concatenate(samples)
     if len(frames) < _LEAST_PER_COMPONENT:
         raise ModelError("the background recordings hold no usable speech")
 
-    start = seeded(frames, min(components, len(frames) // _LEAST_PER_COMPONENT), seed)
-    steps = islice(improving(start, frames), 1, 1 + _SAMPLE_ITERATIONS)
-    *_, mixture = track(steps, "Background model", _SAMPLE_ITERATIONS)
-    for _ in range(_CORPUS_ITERATIONS):
+    mixture = fit_ubm(frames, min(components, len(frames) // _LEAST_PER_COMPONENT), seed)
+    if share in map(len, samples):
         statistics = parallel.run(partial(_statistics, mixture, spec), work)
         mixture = maximised(reduce(operator.add, track(statistics, "Background model", len(work))))
     return mixture.arrays()

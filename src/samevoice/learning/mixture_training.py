@@ -23,10 +23,15 @@ def fit_mixture(frames: Array, components: int, *, iterations: int = 20, seed: i
 
 def improving(mixture: Mixture, frames: Array) -> Iterator[Mixture]:
     """Yield the mixture, and then each step of EM from it."""
-    tasks = [frames[at : at + _FRAMES_PER_TASK] for at in range(0, len(frames), _FRAMES_PER_TASK)]
     while True:
         yield mixture
-        mixture = maximised(reduce(operator.add, parallel.run(mixture.statistics, tasks)))
+        mixture = maximised(expected(mixture, frames))
+
+
+def expected(mixture: Mixture, frames: Array, frames_per_task: int = _FRAMES_PER_TASK) -> Statistics:
+    """The E step. Its tasks do not depend on what runs them, so neither does their sum."""
+    tasks = (frames[at : at + frames_per_task] for at in range(0, len(frames), frames_per_task))
+    return reduce(operator.add, parallel.run(mixture.statistics, tasks))
 
 
 def maximised(statistics: Statistics) -> Mixture:
