@@ -176,7 +176,7 @@ def _mixed_tests(parts: dict[str, Partition]) -> list[Token]:
     enrolled = [language for part in parts.values() for language in part.enrolment]
     tested = [token.language for part in parts.values() for token in part.tests]
     order = [language for language in dict.fromkeys(enrolled + tested) if language != UNLABELLED]
-    mixed = []
+    mixed: list[Token] = []
     for part in parts.values():
         tokens = grouped(part.tests, lambda token: token.language)
         for first, second in combinations(filter(tokens.__contains__, order), 2):

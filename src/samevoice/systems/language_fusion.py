@@ -33,7 +33,7 @@ class LanguageFusion(FlatSystem):
 
     biases: dict[str, float] = field(default_factory=dict)  # the log weight of a language; 0 if not here
     strengths: dict[str, float] = field(default_factory=dict)  # of each kind of distance
-    reading: str = "written"
+    reading: str = "segment"
 
     @classmethod
     def train(cls, background: Sequence[Recording], options: Options) -> Self:

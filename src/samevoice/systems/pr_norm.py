@@ -45,8 +45,9 @@ class PrNorm(LanguageFusion):
         strengths = {kind: STRENGTHS[kind] for kind in STRENGTHS if kind in (options.distances or STRENGTHS)}
         # A shipped recogniser needs no speech in its language.
         present = tuple(sorted({str(one.language) for one in background}.intersection(options.languages)))
-        chosen = replace(options, languages=present, reading=options.reading or "segment")
-        fusion = replace(LanguageFusion.train(background, chosen), strengths=strengths)
+        fusion = replace(
+            LanguageFusion.train(background, replace(options, languages=present)), strengths=strengths
+        )
         return cls(**vars(fusion), analyser=PhoneAnalyser(recognisers_for(background, options.languages)))
 
     def limited_to(self, languages: Collection[str]) -> Self:
