@@ -4,8 +4,10 @@ from .audio import Speech as Speech
 from .audio import SpeechDetector as SpeechDetector
 from .audio import decode as decode
 from .audio import read_speech as read_speech
+from .audio.fbank import fbank as fbank
 from .audio.regions import SpeechRegions as SpeechRegions
 from .audio.regions import find_speech as find_speech
+from .background.features import features_of as features_of
 from .bulk import Failure as Failure
 from .cache import no_cache as no_cache
 from .cluster import connected as connected
@@ -19,10 +21,12 @@ from .conversation.transcripts import Transcript as Transcript
 from .conversation.transcripts import read_transcript as read_transcript
 from .corpus.manifests import read_manifest as read_manifest
 from .corpus.recording import Recording as Recording
+from .encoders.plugin import EncoderPlugin as EncoderPlugin
 from .errors import AudioError as AudioError
 from .errors import GalleryError as GalleryError
 from .errors import ListError as ListError
 from .errors import ModelError as ModelError
+from .errors import PluginError as PluginError
 from .errors import SamevoiceError as SamevoiceError
 from .errors import SeveralVoices as SeveralVoices
 from .evaluation.experiment import evaluate as evaluate
@@ -33,6 +37,7 @@ from .evaluation.metrics import min_dcf as min_dcf
 from .evaluation.protocol import Protocol as Protocol
 from .evaluation.trial_lists import TrialScores as TrialScores
 from .evaluation.trial_lists import score as score
+from .features.cepstra import extract as extract
 from .gallery import Candidate as Candidate
 from .gallery import Enrolment as Enrolment
 from .gallery import EnrolmentRefused as EnrolmentRefused
@@ -63,5 +68,7 @@ from .models.store import save_model as save_model
 from .models.training import train as train
 from .server import Limits as Limits
 from .server import create_app as create_app
+from .systems.base import Enrolled as Enrolled
 from .systems.base import Options as Options
 from .systems.base import System as System
+from .systems.embedding import EmbeddingSystem as EmbeddingSystem

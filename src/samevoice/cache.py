@@ -16,9 +16,11 @@ import numpy as np
 from samevoice.arrays import Arrays
 from samevoice.files import PARAMETERS, atomic, cache_folder, cache_limit, check_writable
 from samevoice.npz import DamagedArchive, read_npz
+from samevoice.plugins import is_ours
 
 _IMPORT = re.compile(rb"^\s*(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))", re.MULTILINE)
 _PARAMETER = re.compile(rb'PARAMETERS / "([^"]+)"')
+_API = Path(__file__).with_name("__init__.pyi")
 _unpruned: dict[Path, int] = {}  # bytes that this process has written since it last pruned each folder
 
 
@@ -40,6 +42,16 @@ def source_digest(name: str) -> str:
 
     Imports are followed within samevoice and within the module's own project, and not into libraries.
     """
+    return _digest_sources(name, into_samevoice=True)
+
+
+@cache
+def foreign_digest(name: str) -> str:
+    """The same for a module of another project, but no new release of samevoice changes it."""
+    return _digest_sources(name, into_samevoice=False)
+
+
+def _digest_sources(name: str, *, into_samevoice: bool) -> str:
     module = sys.modules[name]
     if not getattr(module, "__file__", None):
         return os.urandom(16).hex()  # a notebook's code cannot be read, so its results last for one process
@@ -51,6 +63,12 @@ def source_digest(name: str) -> str:
         for plain, parent, members in _IMPORT.findall(sources[path]):
             base = resolve_name((plain or parent).decode(), package or name)
             names = [f"{base}.{member.decode()}" for member in re.findall(rb"\w+", members)] or [base]
+            if is_ours(base) and not into_samevoice:
+                continue
+            # Its public names are imported lazily, so only the stub says where they are defined.
+            if base == "samevoice" and not is_ours(package or name) and _API not in sources:
+                sources[_API] = _API.read_bytes()
+                waiting.append((_API, "samevoice"))
             for root in roots:
                 if base.partition(".")[0] not in ours and root.name.endswith("-packages"):
                     continue

@@ -29,5 +29,9 @@ class ModelError(SamevoiceError):
     """A model cannot be found, read, trained or run."""
 
 
+class PluginError(ModelError):
+    """A system or encoder from another package is missing, or does not work."""
+
+
 class GalleryError(SamevoiceError):
     """A gallery cannot be opened, or refuses a change."""

@@ -9,19 +9,28 @@ from samevoice.encoders.pretrained import BEST, PRETRAINED, best_installed
 from samevoice.files import models_folder
 from samevoice.language.whisper import release
 
-app = Typer(no_args_is_help=True, help="List the ready models, or download one.")
+app = Typer(no_args_is_help=True, help="List the ready models and the plug-ins, or download a model.")
 
 
 @app.command("list")
 def list_models(json: Json = False) -> None:
-    """Show the ready models and the language identifier, and which are installed."""
+    """Show the ready models, the language identifier and the plug-ins, and which can be used."""
+    from samevoice.models.offers import offers
+
     rows = [(name, row.installed, row.description) for name, row in PRETRAINED.items()]
     rows.append((release.NAME, release.installed(), release.DESCRIPTION))
+    offered = offers()
     if json:
         for row in rows:
             print_json(dict(zip(["model", "installed", "description"], row, strict=True)))
+        for plugin, about, error in offered:
+            line = {"model": plugin.name, "installed": error is None, "description": about}
+            print_json(line | {"plugin": plugin.kind, "package": plugin.package, "error": error})
     else:
         cells = [(name, "yes" if installed else "no", about) for name, installed, about in rows]
+        for plugin, about, error in offered:
+            origin = f"{plugin.kind} from {plugin.package}" + (f": {about}" if about else "")
+            cells.append((plugin.name, "broken" if error else "yes", error or origin))
         print_table(["model", "installed", "description"], cells)
         notice(f"downloads are kept in {models_folder()}")
 

@@ -50,6 +50,7 @@ PRETRAINED = {
     ),
 }
 BEST = next(iter(PRETRAINED))
+PLUGIN_PREFIX = "plugin:"  # so that a stored name never comes to mean a file or a folder
 
 
 def best_installed() -> str:
@@ -57,8 +58,9 @@ def best_installed() -> str:
 
 
 def open_encoder(reference: str | Path, *, device: str = "cpu", precision: str = "int8") -> "Encoder":
-    """`reference` is a name in the table, or an ONNX file. Not every encoder has a choice of precision."""
+    """`reference` is a name in the table, a plug-in or an ONNX file. Not all have a choice of precision."""
     row = PRETRAINED.get(reference) if isinstance(reference, str) else None
-    module, function = (row.opener if row else "onnx_encoder:open_file").split(":")
+    other = "plugin:open_plugin" if str(reference).startswith(PLUGIN_PREFIX) else "onnx_encoder:open_file"
+    module, function = (row.opener if row else other).split(":")
     encoder: Encoder = getattr(import_module(f"{__package__}.{module}"), function)(str(reference))
     return encoder.running_on(device, precision)

@@ -11,14 +11,16 @@ import numpy as np
 
 from samevoice.arrays import Array, Arrays, nest
 from samevoice.audio import AudioLike, Speech, detection, read_speech
-from samevoice.cache import digest, source_digest
+from samevoice.cache import digest, foreign_digest, source_digest
 from samevoice.errors import ModelError
 from samevoice.learning.calibration import Calibration
 from samevoice.learning.classifier import Classifier
 from samevoice.learning.tail import decision_threshold
 from samevoice.learning.trials import Quality
 from samevoice.models.decision import FALSE_ACCEPT
+from samevoice.plugins import is_ours
 from samevoice.systems.base import Enrolled, System
+from samevoice.systems.contract import checked_arrays, checked_scores, checked_state
 
 OTHER_LANGUAGES = "mul"  # ISO 639's code for "several": the class of those with too little data
 _SURE_OF_LANGUAGE = 0.7
@@ -70,13 +72,22 @@ class Model:
     def fingerprint(self) -> str:
         """The same for two models only if their representations and voiceprints are interchangeable."""
         revisions = [detection.REVISION, *(one.revision for one in self.system.subsystems())]
-        return f"{self._parameters}-{'.'.join(map(str, revisions))}"
+        # No golden test reminds a plug-in's author to raise a revision, so any edit counts as one.
+        edits = [foreign_digest(name)[:16] for name in self._foreign_modules]
+        return f"{self._parameters}-{'.'.join(map(str, [*revisions, *edits]))}"
 
     @property
     def source_digest(self) -> str:
         """Names the code that computes this model's results, for caching them."""
-        modules = [name for one in self.system.subsystems() for name in one.modules()]
-        return digest(*map(source_digest, [__name__, *modules]))
+        return digest(*map(source_digest, [__name__, *self._modules]))
+
+    @property
+    def _modules(self) -> list[str]:
+        return [name for one in self.system.subsystems() for name in one.modules()]
+
+    @cached_property
+    def _foreign_modules(self) -> list[str]:
+        return [name for name in self._modules if not is_ours(name)]
 
     def has_parameters_of(self, fingerprint: str) -> bool:
         """Whether a fingerprint is this model's, even if another release computed it."""
@@ -84,7 +95,7 @@ class Model:
 
     @cached_property
     def _parameters(self) -> str:
-        settings, arrays = self.system.state()
+        settings, arrays = checked_state(self.system)
         arrays = nest("system", arrays) | (self.identifier.arrays() if self.identifier else {})
         named = (part for name in sorted(arrays) for part in (name, arrays[name]))
         return digest(self.system.name, json.dumps(settings, sort_keys=True), *named)
@@ -96,6 +107,7 @@ class Model:
 
     def completed(self, arrays: Arrays, speech: Speech) -> Representation:
         """What the system made of some speech, with all that the calibration needs."""
+        checked_arrays(self.system, "represent", arrays)
         return self.identified(
             Representation(arrays, speech.seconds, speech.bandwidth, clipping=speech.clipping)
         )
@@ -122,7 +134,7 @@ class Model:
         shares = quality.seconds / quality.seconds.sum()
         spoken = {language or self.language(one) for one, language in recordings}
         return Voiceprint(
-            arrays,
+            checked_arrays(self.system, "voiceprint", arrays),
             float(quality.seconds.sum()),
             float(shares @ quality.bandwidth),
             (shares @ quality.languages).astype(np.float32),
@@ -142,10 +154,17 @@ class Model:
         With `normalise`, the batch's other speakers show what an impostor scores on each test. Without
         it, a score depends on its own pair alone, as the rules of trial lists demand.
         """
-        scores = self.system.score([test.arrays for test in tests], batch.stack)
+        scores = self.raw_scores(tests, batch)
         if self.calibration is None:
             return scores
         return self.calibration.apply(scores, quality_of(tests), batch.quality, normalise=normalise)
+
+    def raw_scores(self, tests: Sequence[Representation], batch: VoiceprintBatch) -> Array:
+        """(tests, speakers) scores as the system gives them, before any calibration."""
+        scores = self.system.score([test.arrays for test in tests], batch.stack)
+        if self._foreign_modules:
+            return checked_scores(self.system, scores, (len(tests), len(batch)))
+        return scores
 
     def pair_scores(self, recordings: Sequence[Representation]) -> Array:
         """(n, n) scores that two recordings have one speaker, averaged over which of them is enrolled."""

@@ -1,20 +1,24 @@
 """A model on disk: a folder with `model.json` and `arrays.npz`. Opening one runs no code from it."""
 
 import json
+import logging
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from samevoice.arrays import Arrays, nest, unnest
-from samevoice.errors import ModelError
+from samevoice.errors import ModelError, PluginError
 from samevoice.files import atomic, check_writable
 from samevoice.learning.calibration import Calibration
 from samevoice.learning.classifier import Classifier
 from samevoice.models.model import Model
 from samevoice.npz import read_npz
-from samevoice.systems import system_class
-from samevoice.systems.base import Settings
+from samevoice.plugins import is_ours
+from samevoice.systems import stored_class
+from samevoice.systems.base import Settings, System
+from samevoice.systems.contract import checked_state
 
 FORMAT = 2  # the first had no ceiling in a calibration
 _DESCRIPTION = "model.json"
@@ -31,12 +35,32 @@ def check_vacant(folder: str | os.PathLike[str]) -> None:
 
 def save_model(model: Model, folder: str | os.PathLike[str]) -> None:
     check_vacant(folder)
+    _check_reopens(model.system, folder)
     settings, arrays = flatten(model)
     with atomic(Path(folder).resolve()) as draft:
         draft.mkdir()
         description = {"format": FORMAT, "system": model.system.name, "settings": settings}
         (draft / _DESCRIPTION).write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
         np.savez(draft / _ARRAYS, allow_pickle=False, **arrays)
+
+
+def _check_reopens(system: System[Any], folder: str | os.PathLike[str]) -> None:
+    """A model records only its system's name. It must not come back as some other class of that name."""
+    if is_ours(type(system).__module__):
+        for part in getattr(system, "parts", ()):
+            _check_reopens(part, folder)
+        return
+    try:
+        found = stored_class(system.name)
+    except PluginError:
+        logging.getLogger(__name__).warning(
+            "%s: opens only where an entry point offers the system %r", folder, system.name
+        )
+        return
+    if found is not type(system):
+        raise PluginError(
+            f"{folder}: would open as {found.__name__}; give {type(system).__name__} a name of its own"
+        )
 
 
 def read_model(folder: Path, name: str) -> Model:
@@ -47,12 +71,14 @@ def read_model(folder: Path, name: str) -> Model:
         if description["format"] > FORMAT:
             raise ModelError(f"{folder}: made by a newer samevoice (format {description['format']}); upgrade")
         return assemble(name, description["system"], description["settings"], read_npz(folder / _ARRAYS))
+    except PluginError as error:
+        raise PluginError(f"{folder}: {error}") from error
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{folder}: the model is damaged ({type(error).__name__}: {error})") from None
 
 
 def flatten(model: Model) -> tuple[Settings, Arrays]:
-    settings, arrays = model.system.state()
+    settings, arrays = checked_state(model.system)
     return settings, (
         nest("system", arrays)
         | nest("calibration", model.calibration.arrays() if model.calibration else {})
@@ -65,7 +91,7 @@ def assemble(name: str, system: str, settings: Settings, arrays: Arrays) -> Mode
     calibration, identifier = unnest("calibration", arrays), unnest("identifier", arrays)
     return Model(
         name,
-        system_class(system).from_state(settings, unnest("system", arrays)),
+        stored_class(system).from_state(settings, unnest("system", arrays)),
         Calibration(**calibration) if calibration else None,
         Classifier(**identifier) if identifier else None,
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from samevoice.arrays import Array, Arrays
 from samevoice.audio import Speech
+from samevoice.cache import digest, source_digest
 from samevoice.corpus.recording import Recording
 
 Stack = TypeVar("Stack")
@@ -45,6 +46,11 @@ class System(ABC, Generic[Stack]):
     @abstractmethod
     def train(cls, background: Sequence[Recording], options: Options) -> Self:
         """Learn from speakers who will not be enrolled."""
+
+    @classmethod
+    def training_digest(cls) -> str:
+        """Names all that `train` depends on besides its arguments, for caching the result."""
+        return digest(cls.revision, source_digest(cls.__module__))
 
     @abstractmethod
     def represent(self, speech: Speech) -> Arrays:

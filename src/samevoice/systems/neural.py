@@ -8,7 +8,7 @@ Enrolments are also embedded as a telephone would carry them, for scoring tests 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -17,8 +17,10 @@ from samevoice.audio import RATE, Speech
 from samevoice.audio.bandwidth import is_narrow
 from samevoice.audio.channels import telephone_band
 from samevoice.bulk import Failure, each
+from samevoice.cache import digest, source_digest
 from samevoice.corpus.recording import Recording
 from samevoice.encoders.base import Encoder
+from samevoice.encoders.plugin import ExternalEncoder
 from samevoice.encoders.pretrained import BEST, open_encoder
 from samevoice.errors import ModelError
 from samevoice.learning.whitening import Whitening, unit_length
@@ -31,6 +33,7 @@ _TELEPHONE_COPY_SECONDS = 20  # more would add nothing but time
 @dataclass(frozen=True, eq=False)
 class NeuralSystem(EmbeddingSystem[Array]):
     name = "embedding"
+    trained_encoder: ClassVar[str] = BEST  # the one that `train` fits a whitening to
 
     encoder: Encoder
     whitening: Whitening | None = None
@@ -42,13 +45,18 @@ class NeuralSystem(EmbeddingSystem[Array]):
 
     @classmethod
     def train(cls, background: Sequence[Recording], options: Options) -> Self:
-        plain = cls.plain(BEST)
+        plain = cls.plain(cls.trained_encoder)
         done = zip(each(partial(_embed, plain), background, "Embedding"), background, strict=True)
         usable = [(vector, one.speaker) for vector, one in done if not isinstance(vector, Failure)]
         if not usable:
             raise ModelError("no recording in the list holds speech")
         vectors, speakers = zip(*usable, strict=True)
         return replace(plain, whitening=Whitening.fit(np.stack(vectors), speakers))
+
+    @classmethod
+    def training_digest(cls) -> str:
+        plain = cls.plain(cls.trained_encoder)
+        return digest(plain.identity, *map(source_digest, plain.modules()))
 
     @cached_property
     def dimensions(self) -> int:
@@ -66,7 +74,8 @@ class NeuralSystem(EmbeddingSystem[Array]):
         return replace(self, whitening=start.adapted(vectors, speakers))
 
     def modules(self) -> list[str]:
-        return [*super().modules(), type(self.encoder).__module__]
+        external = [self.encoder.plugin_class] if isinstance(self.encoder, ExternalEncoder) else []
+        return [*super().modules(), *(one.__module__ for one in [type(self.encoder), *external])]
 
     def running_on(self, device: str | None, precision: str | None) -> Self:
         moved = self.encoder.running_on(device, precision)
@@ -130,6 +139,13 @@ class NeuralSystem(EmbeddingSystem[Array]):
     def whitened(self, recordings: Sequence[Arrays]) -> Array:
         vectors = np.array([one["embedding"] for one in recordings], np.float32)
         return self.whitening.apply(vectors) if self.whitening else unit_length(vectors)
+
+
+def system_around(reference: str) -> type[NeuralSystem]:
+    """The system that users call by the name of an encoder."""
+    # These stay bound to `NeuralSystem`, so what they make pickles.
+    makers = {"plain": NeuralSystem.plain, "from_state": NeuralSystem.from_state}
+    return type("Chosen", (NeuralSystem,), {"trained_encoder": reference, "__module__": __name__, **makers})
 
 
 def _embed(system: NeuralSystem, recording: Recording) -> Array:

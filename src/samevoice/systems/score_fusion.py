@@ -15,10 +15,11 @@ import numpy as np
 from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import Speech
 from samevoice.audio.bandwidth import narrowness
+from samevoice.cache import digest
 from samevoice.corpus.recording import Recording
 from samevoice.errors import ModelError
 from samevoice.learning.fusion_weights import fitted_shares
-from samevoice.systems import system_class
+from samevoice.systems import stored_class, system_class
 from samevoice.systems.base import Enrolled, Options, Settings, System
 from samevoice.systems.embedding import EmbeddingSystem
 
@@ -53,6 +54,12 @@ class ScoreFusion(System[FusionStack]):
         if not cls.members:
             raise ModelError("name the systems to fuse, joined by +, as in gmm-ubm+ivector")
         return cls.of([system_class(member).train(background, options) for member in cls.members])
+
+    @classmethod
+    def training_digest(cls) -> str:
+        return digest(
+            super().training_digest(), *(system_class(one).training_digest() for one in cls.members)
+        )
 
     def represent(self, speech: Speech) -> Arrays:
         return self._merged([part.represent(speech) for part in self.parts], speech)
@@ -124,7 +131,7 @@ class ScoreFusion(System[FusionStack]):
     @classmethod
     def from_state(cls, settings: Settings, arrays: Arrays) -> Any:
         parts = [
-            system_class(part["system"]).from_state(part["settings"], unnest(str(index), arrays))
+            stored_class(part["system"]).from_state(part["settings"], unnest(str(index), arrays))
             for index, part in enumerate(settings["parts"])
         ]
         return cls.of(parts, np.array(settings["shares"]), arrays.get("impostors"))
