@@ -97,7 +97,10 @@ def _call(function: bytes, arguments: bytes, folder: Path) -> Any:
 @lru_cache(maxsize=2)
 def _load(function: bytes) -> Any:
     """Keep a function between tasks, and with it any network that it has opened."""
-    return pickle.loads(function)
+    try:
+        return pickle.loads(function)
+    except ModuleNotFoundError as error:
+        raise SamevoiceError(f"a worker cannot import {error.name}; install it on every worker") from None
 
 
 class _WorkingFolder:

@@ -18,7 +18,9 @@ FILES_HELP = "Recordings, or folders of them; - reads standard input."
 Files = Annotated[list[str], Argument(metavar="FILE...", help=FILES_HELP)]
 ModelOption = Annotated[
     str | None,
-    Option("--model", help=f"{', '.join(PRETRAINED)}, a folder from train or adapt, or an ONNX encoder."),
+    Option(
+        "--model", help=f"{', '.join(PRETRAINED)}, a folder from train or adapt, an ONNX file or a plug-in."
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Rttm = Annotated[bool, Option("--rttm", help="Print RTTM.")]

@@ -64,7 +64,7 @@ class Development:
     def trials(self, model: Model) -> Trials:
         tests = [model.identified(test.representation) for test in self.tests]
         batch = model.batch(self.voiceprints(model))
-        scores = model.system.score([test.arrays for test in tests], batch.stack)
+        scores = model.raw_scores(tests, batch)
         target, cross = self.labels()
         conditions = np.unique([test.condition for test in self.tests], return_inverse=True)[1]
         return Trials(scores, quality_of(tests), batch.quality, target, 2 * conditions[:, None] + cross)

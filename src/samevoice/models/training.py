@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from samevoice.arrays import Arrays
-from samevoice.cache import digest, remember, source_digest
+from samevoice.cache import digest, remember
 from samevoice.corpus.languages import language_code
 from samevoice.corpus.manifests import Corpus, recordings_of
 from samevoice.corpus.recording import Recording, corpus_digest
@@ -48,9 +48,8 @@ def train_model(system: str, background: Sequence[Recording], options: Options |
         )
         return arrays | {"settings": np.array(json.dumps(settings))}
 
-    names = [system, *getattr(method, "members", ())]
-    sources = [source_digest(system_class(name).__module__) for name in names]
-    arrays = remember("models", digest(system, chosen, corpus_digest(background), *sources), compute)
+    key = digest(system, chosen, corpus_digest(background), method.training_digest())
+    arrays = remember("models", key, compute)
     return assemble(system, system, json.loads(str(arrays["settings"])), arrays)
 
 
