@@ -65,7 +65,7 @@ class Development:
         """`voiceprints` saves making them again."""
         tests = [model.identified(test.representation) for test in self.tests]
         batch = model.batch(voiceprints or self.voiceprints(model))
-        scores = model.system.score([test.arrays for test in tests], batch.stack)
+        scores = model.raw_scores(tests, batch)
         target, cross = self.labels()
         conditions = np.unique([test.condition for test in self.tests], return_inverse=True)[1]
         return Trials(scores, quality_of(tests), batch.quality, target, 2 * conditions[:, None] + cross)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from samevoice.arrays import Arrays
-from samevoice.cache import digest, recalled, remember, source_digest
+from samevoice.cache import digest, recalled, remember
 from samevoice.corpus.languages import language_code
 from samevoice.corpus.manifests import Corpus, recordings_of
 from samevoice.corpus.recording import Recording, corpus_digest
@@ -52,7 +52,9 @@ def train_models(
 ) -> dict[str, Model]:
     """`train_model` for each system, in one pass over the development speakers."""
     chosen, corpus = options or Options(), corpus_digest(background)
-    keys = {system: digest(system, chosen, corpus, *_sources(system)) for system in systems}
+    keys = {
+        system: digest(system, chosen, corpus, system_class(system).training_digest()) for system in systems
+    }
     stored = {system: recalled("models", key, _trained) for system, key in keys.items()}
     if missing := [system for system, arrays in stored.items() if arrays is None]:
         training, held_out = hold_out(background, chosen.seed)
@@ -67,11 +69,6 @@ def train_models(
         for name, arrays in stored.items()
         if arrays
     }
-
-
-def _sources(system: str) -> list[str]:
-    names = [system, *getattr(system_class(system), "members", ())]
-    return [source_digest(system_class(name).__module__) for name in names]
 
 
 def _trained(name: str, system: System[Any], development: Development, seed: int) -> Arrays:
