@@ -1,7 +1,8 @@
 """Kaldi's log mel filterbank, the input of the neural encoders."""
 
 from samevoice.arrays import Array
-from samevoice.audio.spectrum import Window, in_blocks, log_mel, power_of, spectra, windowed
+from samevoice.audio.mel import mel_energies
+from samevoice.audio.spectrum import Window, to_logs
 
 
 def fbank(samples: Array, bins: int = 80, window: Window = "povey") -> Array:
@@ -9,4 +10,4 @@ def fbank(samples: Array, bins: int = 80, window: Window = "povey") -> Array:
 
     Only whole frames count, so there are 1 + (samples - 400) // 160 of them.
     """
-    return in_blocks(lambda block: log_mel(power_of(spectra(windowed(block, window))), bins), samples)
+    return to_logs(mel_energies(samples, window, bins)).T.copy()

@@ -14,6 +14,7 @@ WIDTH = 400  # samples in a frame
 OVERHANG = (WIDTH - FRAME) // 2  # padding on each side that centres a frame on each step of 10 ms
 FFT_SIZE = 512
 EMPHASIS = 0.97
+_FLOOR = np.finfo(np.float32).eps
 _BLOCK = 256  # frames at a time: enough to hide the cost of a call, few enough to stay in the cache
 
 Window = Literal["povey", "hamming"]
@@ -65,29 +66,10 @@ def power_of(transforms: Array) -> Array:
     return power
 
 
-def log_mel(power: Array, bins: int) -> Array:
-    """(frames, bins) log energies in mel bands, from the power of `spectra`."""
-    energies = np.empty((len(power), bins), np.result_type(power, np.float32))
-    for frequencies, filters, weights in _mel_bands(bins):
-        np.matmul(power[:, frequencies], weights, out=energies[:, filters])
-    np.maximum(energies, np.finfo(np.float32).eps, out=energies)
-    logs: Array = np.log(energies, out=energies)
+def to_logs(energies: Array) -> Array:
+    """In place, with Kaldi's floor."""
+    logs: Array = np.log(np.maximum(energies, _FLOOR, out=energies), out=energies)
     return logs
-
-
-@cache
-def _mel_bands(bins: int) -> list[tuple[slice, slice, Array]]:
-    """The parts of `mel_filters` that are not zero.
-
-    Their products are also too small for BLAS to wake its threads, which would then spin and take their
-    cores from the network that follows.
-    """
-    bands = []
-    for first in range(0, bins, step := max(1, bins // 10)):
-        weights = mel_filters(bins)[:, first : first + step]
-        low, high = np.flatnonzero(weights.any(axis=1))[[0, -1]] if weights.any() else (0, 0)
-        bands.append((slice(low, high + 1), slice(first, first + step), weights[low : high + 1].copy()))
-    return bands
 
 
 @cache

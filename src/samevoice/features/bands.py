@@ -5,16 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from samevoice.arrays import Array
-from samevoice.audio.spectrum import (
-    EMPHASIS,
-    FFT_SIZE,
-    cosines,
-    in_blocks,
-    mel_filters,
-    power_of,
-    spectra,
-    windowed,
-)
+from samevoice.audio.mel import mel_energies
+from samevoice.audio.spectrum import EMPHASIS, FFT_SIZE, cosines, mel_filters
 
 _WHITE = np.abs(np.fft.rfft([1, -EMPHASIS], FFT_SIZE)).astype(np.float32) ** 2  # white noise, pre-emphasised
 _NOISE_LEFT = 0.3  # of noise that is louder than the mask
@@ -30,7 +22,7 @@ class Band(NamedTuple):
     def cepstra(self, samples: Array, active: Array) -> Array:
         """(frames, coefficients + 1): the cepstrum, then the level relative to that of the active frames."""
         filters = mel_filters(self.filters, self.low, self.high)
-        densities = in_blocks(lambda block: power_of(spectra(windowed(block, "hamming"))) @ filters, samples)
+        densities = mel_energies(samples, "hamming", self.filters, self.low, self.high).T
         densities /= (_WHITE @ filters) / FFT_SIZE**2
         active = active if active.any() else ~active
         if self.mask_db is not None:

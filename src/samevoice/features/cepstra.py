@@ -1,19 +1,22 @@
 """The features of the classic systems, named by a specification such as "mfcc+lpcc+deltas"."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from samevoice.arrays import Array
+from samevoice.audio.mel import mel_energies
 from samevoice.audio.spectrum import (
     OVERHANG,
     WIDTH,
     WINDOWS,
     cosines,
     in_blocks,
-    log_mel,
+    mel_filters,
     power_of,
     spectra,
+    to_logs,
     windowed,
 )
 from samevoice.audio.speech import FRAME, Speech
@@ -27,7 +30,7 @@ _BANDS = 30
 
 
 def _mfcc(samples: Array) -> Array:
-    return _mel_cepstra(spectra(windowed(samples, "hamming")))
+    return _cepstra(mel_energies(samples, "hamming", _BANDS).T)
 
 
 def _lpcc(samples: Array) -> Array:
@@ -53,10 +56,10 @@ def _energy(samples: Array) -> Array:
 # From samples to one row for each of their frames.
 _FRAMEWISE: dict[str, Callable[[Array], Array]] = {
     "mfcc": _mfcc,
-    "lpcc": _lpcc,
-    "rpcc": _rpcc,
-    "glfcc": _glfcc,
-    "energy": _energy,
+    "lpcc": partial(in_blocks, _lpcc),
+    "rpcc": partial(in_blocks, _rpcc),
+    "glfcc": partial(in_blocks, _glfcc),
+    "energy": partial(in_blocks, _energy),
 }
 KINDS = (*_FRAMEWISE, *BANDS)
 STEPS = ("deltas", "double-deltas", "cmn")
@@ -85,10 +88,9 @@ def kinds_of(spec: str) -> list[str]:
 
 def static(speech: Speech, kind: str) -> Array:
     """One kind's coefficients, from a frame centred on each step of `speech.active`."""
-    samples = np.pad(speech.pcm[: len(speech.active) * FRAME], OVERHANG, mode="symmetric")
-    return (
-        BANDS[kind].cepstra(samples, speech.active) if kind in BANDS else in_blocks(_FRAMEWISE[kind], samples)
-    )
+    pcm = speech.pcm[: len(speech.active) * FRAME]
+    samples = np.concatenate([pcm[:OVERHANG][::-1], pcm, pcm[-OVERHANG:][::-1]], dtype=np.float32)
+    return BANDS[kind].cepstra(samples, speech.active) if kind in BANDS else _FRAMEWISE[kind](samples)
 
 
 def finish(statics: Sequence[Array], active: Array, spec: str, *, pauses: bool) -> Array:
@@ -100,7 +102,7 @@ def finish(statics: Sequence[Array], active: Array, spec: str, *, pauses: bool) 
     for _ in range(2 if "double-deltas" in words else "deltas" in words):
         parts.append(_slopes(parts[-1]))
     frames = np.hstack(parts)
-    return frames if pauses else frames[active]
+    return frames if pauses else frames.compress(active, axis=0)
 
 
 def _slopes(frames: Array) -> Array:
@@ -111,5 +113,9 @@ def _slopes(frames: Array) -> Array:
 
 
 def _mel_cepstra(transforms: Array) -> Array:
-    cepstra: Array = log_mel(power_of(transforms), _BANDS) @ cosines(_BANDS, _COEFFICIENTS)
+    return _cepstra(power_of(transforms) @ mel_filters(_BANDS))
+
+
+def _cepstra(energies: Array) -> Array:
+    cepstra: Array = to_logs(energies) @ cosines(_BANDS, _COEFFICIENTS)
     return cepstra
