@@ -98,3 +98,10 @@ def test_a_track_that_cannot_be_decoded_is_passed_over(convert, clean, heard):
     np.testing.assert_array_equal(heard(data), heard(clean))
     with pytest.raises(AudioError, match="track 1 is in a coding that FFmpeg cannot decode"):
         heard(Audio(data, track=1))
+
+
+@pytest.mark.parametrize("coding", ["-f mp3", "-f ac3", "-c:a dca -strict -2 -b:a 1411200 -f dts"])
+def test_compressed_sound_in_a_wav_that_is_labelled_pcm_is_found(convert, starts, coding):
+    packed = convert("packed", f"ffmpeg -i IN -ar 44100 -ac 2 {coding} OUT").read_bytes()
+    words = np.frombuffer(packed[: len(packed) // 4 * 4], ">i2" if "dts" in coding else "<i2")
+    assert starts(wav(words.astype(np.int16).reshape(-1, 2), 44100)) == pytest.approx([0, 0], abs=0.06)

@@ -44,7 +44,7 @@ def network_input(energies: Array) -> Array:
         np.maximum, steps.reshape(*batch, -1, STEP * bins).max(axis=-1, keepdims=True), _PEAK_STEPS
     )
     floored = np.maximum(steps, peak[..., None] - _RANGE)
-    mean = _running(np.add, floored.sum(axis=-2), _MEAN_STEPS) / (STEP * _MEAN_STEPS)
+    mean = _running(np.add, _summed(floored), _MEAN_STEPS) / (STEP * _MEAN_STEPS)
     planes = np.empty((*batch, 2, frames // STEP, STEP, bins), np.float32)
     np.subtract(floored, peak[..., None] - _RANGE / 2, out=planes[..., 0, :, :, :])
     np.subtract(floored, mean[..., None, :], out=planes[..., 1, :, :, :])
@@ -60,10 +60,16 @@ def faintness(energies: Array) -> Array:
     shortfall = _QUIET - steps.max(axis=(1, 2))
     if shortfall.max() <= 0:
         return np.zeros(len(steps))
-    bands = steps.sum(axis=1).reshape(len(steps), -1, _BAND_BINS).sum(axis=2) / (STEP * _BAND_BINS)
+    bands = np.einsum("sbi->sb", _summed(steps).reshape(len(steps), -1, _BAND_BINS)) / (STEP * _BAND_BINS)
     rise = (bands - _running(np.minimum, bands, _FLOOR_STEPS)).max(axis=1)
     faint: Array = np.minimum(shortfall, _CLEAR_RISE - rise).clip(min=0)
     return faint
+
+
+def _summed(steps: Array) -> Array:
+    """Over the frames of each step. `sum` is slow along a short axis."""
+    sums: Array = np.einsum("...fb->...b", steps)
+    return sums
 
 
 def _running(combine: np.ufunc, rows: Array, count: int) -> Array:

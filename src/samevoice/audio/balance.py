@@ -21,10 +21,7 @@ class ChannelBalance:
         loudest = np.zeros(len(frames), np.int8)
         if samples.ndim == 2 and samples.shape[1] > 1 and len(frames):
             firsts = ((frames / FRAMES_PER_SECOND - start) * rate).astype(int).clip(0, len(samples) - 1)
-            # Differences leave out an offset and mains hum.
-            power = np.array(
-                [np.add.reduceat(np.diff(one, prepend=one[0]) ** 2, firsts) for one in samples.T]
-            )
+            power = np.array([np.add.reduceat(_squared_differences(one), firsts) for one in samples.T])
             alone = power.max(axis=0) * (1 + 1 / _LOUDER) > power.sum(axis=0)
             loudest[alone] = 1 + power.argmax(axis=0)[alone]
         self._loudest = np.concatenate([self._loudest, loudest])
@@ -32,4 +29,12 @@ class ChannelBalance:
     def take(self, frames: int) -> Array:
         """For each of the next frames, the channel that is much the loudest, counted from 1, or else 0."""
         taken, self._loudest = self._loudest[:frames], self._loudest[frames:]
-        return np.pad(taken, (0, frames - len(taken)))
+        return np.concatenate([taken, np.zeros(frames - len(taken), np.int8)])
+
+
+def _squared_differences(samples: Array) -> Array:
+    """Differences leave out an offset and mains hum."""
+    differences = np.zeros_like(samples)
+    np.subtract(samples[1:], samples[:-1], out=differences[1:])
+    differences *= differences
+    return differences

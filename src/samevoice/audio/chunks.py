@@ -18,9 +18,11 @@ _TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl":
 
 
 def as_float(samples: Array) -> Array:
+    """Each channel comes out in one run of memory: sums over interleaved ones are ten times as slow."""
     if samples.dtype.kind == "f":
-        return samples.astype(np.float32, copy=False)
-    scaled: Array = samples.astype(np.float32) * 2.0 ** (1 - 8 * samples.itemsize)
+        return np.asfortranarray(samples, np.float32)
+    scaled = samples.astype(np.float32, order="F")
+    scaled *= 2.0 ** (1 - 8 * samples.itemsize)
     return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 

@@ -44,11 +44,14 @@ def _pieces(audio: Audio, file: Window) -> Iterator[Piece]:
     parts: Iterable[Readable] = (
         wav_parts(file) if is_wav(head) else ogg_links(file) if is_ogg(head) else [file]
     )
+    # FFmpeg searches 32 packets of a WAV for compressed sound that is labelled PCM, which takes longer than
+    # all the rest of the work. Two are enough to find it.
+    options = {"max_probe_packets": "2"} if is_wav(head) else {}
     for number, part in enumerate(parts):
         if number == MAX_PARTS:
             raise AudioError(audio.name, f"is joined from more than the limit of {MAX_PARTS:,} files")
         try:
-            container = _open(part, raw[0], sample_rate=str(raw[1])) if raw else _probed(part)
+            container = _open(part, raw[0], sample_rate=str(raw[1])) if raw else _probed(part, **options)
         except av.FFmpegError:
             if number and isinstance(part, Window) and part.offset + part.size == file.size:
                 return  # interrupted within the header of its last link
@@ -65,8 +68,8 @@ def _open(file: Any, kind: str | None, **options: str) -> InputContainer:
     return container
 
 
-def _probed(file: Readable) -> InputContainer:
-    container = _open(file, None)
+def _probed(file: Readable, **options: str) -> InputContainer:
+    container = _open(file, None, **options)
     if format_of(container) != "aac" or not isinstance(file, Window):
         return container
     # The AAC parser numbers bytes as if none had been skipped, which hides the length of a damaged stretch.

@@ -67,14 +67,14 @@ def _to_mono(audio: Audio, samples: Array) -> Array:
         if not 1 <= audio.channel <= channels:
             raise AudioError(audio.name, f"has no channel {audio.channel}: it has {channels}, counted from 1")
         samples = samples[:, audio.channel - 1, None]
-    if not np.abs(samples).max() < 1e12:
+    if not -1e12 < samples.min() <= samples.max() < 1e12:
         raise AudioError(audio.name, "holds NaN or infinite samples")
     if samples.shape[1] == 1:
         return np.ascontiguousarray(samples[:, 0])
     centred = samples - samples.mean(axis=0)
-    covariance = centred.T @ centred
-    power = covariance.diagonal()
-    opposed = covariance[power.argmax()] < -0.3 * np.sqrt(power) * np.sqrt(power.max())
+    power = np.vecdot(centred.T, centred.T)
+    covariance = centred[:, power.argmax()] @ centred
+    opposed = covariance < -0.3 * np.sqrt(power) * np.sqrt(power.max())
     mixed: Array = samples @ (np.where(opposed, -1, 1) / channels).astype(np.float32)
     return mixed
 

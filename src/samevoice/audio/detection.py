@@ -55,13 +55,11 @@ class SpeechDetector:
         return Activity(speech, overlap)
 
     def _extend(self, samples: Array, last: bool) -> None:
-        held = np.concatenate(
-            [self._samples if len(self._samples) else samples[:1].repeat(OVERHANG), samples]
-        )
+        parts = [self._samples if len(self._samples) else samples[:1].repeat(OVERHANG), samples]
         if last:
-            held = np.concatenate(
-                [held, held[-1:].repeat(OVERHANG + (OVERHANG - len(held)) % (STEP * FRAME))]
-            )
+            final = (samples if len(samples) else self._samples)[-1:]
+            parts.append(final.repeat(OVERHANG + (OVERHANG - sum(map(len, parts))) % (STEP * FRAME)))
+        held = np.concatenate(parts)
         whole = max(0, len(held) - 2 * OVERHANG) // (STEP * FRAME) * (STEP * FRAME)
         if whole:
             self._energies = np.concatenate(

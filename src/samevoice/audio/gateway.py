@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -27,13 +28,13 @@ def read_speech(audio: AudioLike) -> Speech:
         return audio
     audio = as_audio(audio)
     parts, duration = [], 0.0
-    for block, kept in _detected(audio):
+    for block, _ in _detected(audio):
         duration += block.duration
-        if kept.any():
-            parts.append(block.only(kept))
+        if len(block.active):
+            parts.append(block)
     if not parts:
         raise AudioError(audio.name, "no speech found")
-    speech = replace(Speech.join(parts), duration=duration)
+    speech = replace(Speech.join(parts) if parts[1:] else parts[0], duration=duration)
     if speech.seconds < MIN_SECONDS:
         raise AudioError(audio.name, f"only {speech.seconds:.2f} s of speech; {MIN_SECONDS} s is the least")
     return speech
@@ -42,9 +43,9 @@ def read_speech(audio: AudioLike) -> Speech:
 def stream_speech(audio: Source | Audio) -> Iterator[tuple[float, Speech]]:
     """Yield each unbroken stretch of speech with its start in the recording, in flat memory."""
     for block, kept in _detected(as_audio(audio)):
-        for first, last in runs(kept):
-            # `only` copies: the views that `cut` gives would keep the whole block in memory.
-            part = block.cut(first / FRAMES_PER_SECOND, last / FRAMES_PER_SECOND).only(kept[first:last])
+        ends = accumulate((last - first for first, last in runs(kept)), initial=0)
+        for first, last in pairwise(ends):
+            part = block.cut(first / FRAMES_PER_SECOND, last / FRAMES_PER_SECOND)
             yield float(part.marks["time"][0]), part
 
 
@@ -53,41 +54,43 @@ def as_audio(audio: Source | Audio) -> Audio:
 
 
 def _detected(audio: Audio) -> Iterator[tuple[Speech, Array]]:
-    """The whole recording in blocks, each with a mask of the frames to keep."""
+    """What is kept of each block of the recording, with a mask of those frames among all of the block's."""
     detector, balance = SpeechDetector(), ChannelBalance()
     samples, overlap = np.zeros(0, np.float32), np.zeros(0, bool)
     speech, position = np.zeros(_MARGIN, bool), 0  # it starts a margin before the samples
     for block, last in _blocks(decode(audio, None if audio.channel else balance.watch)):
         found = detector.feed(block, last=last)
-        samples = np.concatenate([samples, block])
+        samples = _joined(samples, block)
         speech, overlap = np.concatenate([speech, found.speech]), np.concatenate([overlap, found.overlap])
         count = len(overlap) - (0 if last else _MARGIN)
-        marks = np.empty(count, FRAME_MARKS)
-        marks["time"] = audio.start + (position + np.arange(count)) / FRAMES_PER_SECOND
-        marks["overlap"], marks["channel"] = overlap[:count], balance.take(count)
-        active, kept = (mask[_MARGIN:][:count] for mask in (speech, dilated(speech, _MARGIN, _MARGIN)))
+        kept = dilated(speech, _MARGIN, _MARGIN)[_MARGIN:][:count]
+        frames = np.flatnonzero(kept)
+        marks = np.empty(len(frames), FRAME_MARKS)
+        marks["time"] = audio.start + (position + frames) / FRAMES_PER_SECOND
+        marks["overlap"], marks["channel"] = overlap[frames], balance.take(count)[frames]
+        # Only these frames set the level, so that a loud sound elsewhere costs no precision.
+        pcm = _quantised(samples[: count * FRAME].reshape(-1, FRAME).take(frames, axis=0).ravel())
         seconds = (len(samples) if last else count * FRAME) / RATE
-        yield Speech(_quantised(samples[: count * FRAME], kept), active, seconds, audio.name, marks), kept
+        yield Speech(pcm, speech[_MARGIN:][frames], seconds, audio.name, marks), kept
         samples, speech, overlap = samples[count * FRAME :], speech[count:], overlap[count:]
         position += count
 
 
-def _quantised(samples: Array, kept: Array) -> Array:
-    """The kept frames in 16 bits and the others silent, so that a loud sound elsewhere costs no precision."""
-    pcm = np.zeros((len(kept), FRAME), np.int16)
-    if kept.any():
-        wanted = samples.reshape(-1, FRAME)[kept]
-        # A DC offset large enough to hide how quiet the sound is must go. A small one does no harm.
-        offset = wanted.mean()
-        pcm[kept] = to_pcm(wanted - offset if abs(offset) > 0.01 else wanted)
-    return pcm.ravel()
+def _quantised(samples: Array) -> Array:
+    # A DC offset large enough to hide how quiet the sound is must go. A small one does no harm.
+    offset = samples.mean() if len(samples) else 0
+    return to_pcm(samples - offset if abs(offset) > 0.01 else samples)
+
+
+def _joined(held: Array, samples: Array) -> Array:
+    return np.concatenate([held, samples]) if len(held) else samples
 
 
 def _blocks(chunks: Iterable[Array]) -> Iterator[tuple[Array, bool]]:
     """Blocks that do not depend on the decoder's chunks, each with whether it is the last."""
     held = np.zeros(0, np.float32)
     for chunk in chunks:
-        held = np.concatenate([held, chunk])
+        held = _joined(held, chunk)
         while len(held) >= _BLOCK * 3 // 2:
             yield held[:_BLOCK], False
             held = held[_BLOCK:]

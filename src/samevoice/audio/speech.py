@@ -14,6 +14,7 @@ FRAMES_PER_SECOND = RATE // FRAME
 FULL_SCALE = 32_768
 # The root mean square over the 99th percentile: about 0.3 for speech, and 0.39 for noise.
 _CLEAN_TO_CLIPPED = (0.43, 0.62)
+_HANN = np.hanning(256).astype(np.float32)
 
 # What is known of a frame besides whether it is speech: its time in the recording, in seconds; whether two
 # people speak at once; and the channel that is much louder than the others, or 0.
@@ -52,10 +53,11 @@ class Speech:
     @cached_property
     def bandwidth(self) -> float:
         """The frequency in hertz above which there is next to no sound: about 3,800 for a telephone."""
-        size = 256
+        size = len(_HANN)
         frames = self.pcm[: len(self.pcm) // size * size].reshape(-1, size)
-        frames = frames[:: 1 + len(frames) // 200] * np.hanning(size).astype(np.float32)
-        power = (np.abs(np.fft.rfft(frames, norm="ortho")) ** 2).mean(axis=0)
+        spectra = np.fft.rfft(frames[:: 1 + len(frames) // 200] * _HANN, norm="ortho").view(np.float32)
+        squares = np.einsum("ij,ij->j", spectra, spectra)
+        power = squares[::2] + squares[1::2]
         voice_level = power[5:48].mean()  # 300 to 3,000 Hz
         return float(np.flatnonzero(power >= voice_level * 10**-4.5)[-1] * RATE / size)
 
@@ -97,6 +99,10 @@ class Speech:
 
 def to_pcm(samples: Array) -> Array:
     """Quantise to 16 bits. A level that would clip, or drown in the rounding, is changed first."""
-    peak = float(np.abs(samples).max(initial=0))
+    peak = float(max(samples.max(initial=0), -samples.min(initial=0)))
     gain = 1.0 if peak == 0 or 0.1 <= peak <= 1 else 0.5 / peak
-    return np.rint(samples * (gain * FULL_SCALE)).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+    scaled = samples * (gain * FULL_SCALE)
+    if peak * gain * FULL_SCALE > FULL_SCALE - 1:
+        scaled.clip(max=FULL_SCALE - 1, out=scaled)
+    pcm: Array = np.rint(scaled, out=scaled).astype(np.int16)
+    return pcm
