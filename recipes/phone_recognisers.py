@@ -22,7 +22,15 @@ from samevoice.corpus.recording import Recording
 from samevoice.features.cepstra import DEFAULT
 from samevoice.language.phone_training import Utterance, spell, train_recogniser
 from samevoice.language.phones import PhoneAnalyser
-from samevoice.language.recogniser import SHIPPED, Recogniser, models_on, phone_frames, shipped
+from samevoice.language.recogniser import (
+    SHIPPED,
+    Recogniser,
+    decode,
+    models_on,
+    phone_frames,
+    recognise,
+    shipped,
+)
 from samevoice.language.transcription import transcribe
 
 LANGUAGES = ("en", "zh", "es")
@@ -52,9 +60,7 @@ def errors(recogniser: Recogniser, utterance: Utterance) -> list[float]:
     frames = phone_frames(speech)
     segments = PhoneAnalyser({"": recogniser}).segments(speech)
     labels = [recogniser.inventory.phones.index(phone) for phone, _ in groupby(one.phone for one in segments)]
-    decoded = map(
-        models_on, (recogniser.decode(recogniser.emissions(frames)), recogniser.recognise(frames).path)
-    )
+    decoded = (models_on(search([recogniser], frames)[0].path) for search in (decode, recognise))
     spoken, *heard = (
         [one for one in models if one != recogniser.pause] for models in (utterance.models, *decoded)
     )

@@ -46,4 +46,9 @@ def test_decoding_matches_viterbi_on_the_full_transition_matrix(seed):
         reached = best[:, None] + full
         paths = [[*paths[before], state] for state, before in enumerate(reached.argmax(axis=0))]
         best = reached.max(axis=0) + emission.ravel()
-    assert decode(emissions, transitions).tolist() == paths[best.argmax()]
+    larger = rng.normal(9, 3, (60, 6, STATES)), rng.normal(size=(6, 6))
+    for found in (
+        decode([emissions], [transitions]),
+        decode([larger[0], emissions], [larger[1], transitions]),
+    ):
+        assert found[-1].tolist() == paths[best.argmax()]

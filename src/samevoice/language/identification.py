@@ -16,6 +16,7 @@ from samevoice import parallel
 from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import Speech
 from samevoice.background.features import features_of
+from samevoice.background.sampling import sample_of
 from samevoice.background.ubm import background_mixture, in_languages
 from samevoice.corpus.recording import Recording
 from samevoice.errors import ModelError
@@ -46,7 +47,7 @@ class LanguageIdentifier:
     @classmethod
     def train(cls, background: Sequence[Recording], languages: Sequence[str], seed: int) -> Self:
         """With no `languages`: the main ones of the background, and `OTHER` if the rest add up to as much."""
-        frames = frames_by_language(in_languages(background, languages))
+        frames = frames_by_language(in_languages(background, languages), seed)
         chosen = sorted(languages) or main_languages(frames)
         if not chosen:
             raise ModelError("language identification needs recordings with language labels")
@@ -55,14 +56,18 @@ class LanguageIdentifier:
         groups = {language: in_languages(background, [language]) for language in chosen}
         if OTHER in main_languages(frames):
             groups[OTHER] = [one for one in background if one.language not in {None, *chosen} - {OTHER}]
-        # The same size for all, or the largest mixture would fit any language best.
-        components = min(_COMPONENTS, *(1 + frames[language] // _FRAMES_PER_COMPONENT for language in groups))
-
-        mixtures, held_out = {}, []
+        samples, held_out = {}, []
         for language in sorted(groups):
             training, held = _hold_out(groups[language], language, seed)
-            mixtures[language] = background_mixture(training, _FEATURES, components, seed)
+            samples[language] = sample_of(training, seed)
             held_out += [(recording, language, group) for recording, group in held]
+        # The same size for all, or the largest mixture would fit any language best.
+        least = min(sum(sample.values()) for sample in samples.values())
+        components = min(_COMPONENTS, 1 + least // _FRAMES_PER_COMPONENT)
+        mixtures = {
+            language: background_mixture(list(sample), _FEATURES, components, seed)
+            for language, sample in samples.items()
+        }
         tokens = parallel.run(
             partial(_token_fits, Bank.of(list(mixtures.values()))), (one[0] for one in held_out)
         )

@@ -28,6 +28,7 @@ from samevoice.language.recogniser import (
     Recogniser,
     models_on,
     normalised,
+    recognise,
     shipped,
     shipped_languages,
 )
@@ -144,7 +145,8 @@ def _levelled(recogniser: Recogniser, donor: Recogniser, foreign: Sequence[Recor
 
 def _lead(recogniser: Recogniser, donor: Recogniser, recording: Recording) -> float:
     frames = normalised(features_of(recording, FEATURES, pauses=True)[:_MAX_FRAMES])
-    return float(np.mean(recogniser.recognise(frames).scores - donor.recognise(frames).scores))
+    own, donors = recognise([recogniser, donor], frames)
+    return float(np.mean(own.scores - donors.scores))
 
 
 def _doubled(recogniser: Recogniser) -> Recogniser:

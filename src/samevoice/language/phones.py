@@ -12,7 +12,7 @@ where d is the number of articulatory features that part p from the nearest phon
 the phone, which therefore has full and even weight in both languages.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -24,7 +24,15 @@ from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import FRAME, RATE, Speech
 from samevoice.audio.masks import runs
 from samevoice.errors import ModelError
-from samevoice.language.recogniser import STATIC, Recogniser, phone_frames, shipped, shipped_languages
+from samevoice.language.recogniser import (
+    STATIC,
+    Recognised,
+    Recogniser,
+    phone_frames,
+    recognise,
+    shipped,
+    shipped_languages,
+)
 from samevoice.language.segments import PhoneSegment, segment
 from samevoice.learning.hmm import STATES
 from samevoice.learning.viterbi import best_labels
@@ -126,7 +134,7 @@ class PhoneAnalyser:
         active = np.zeros(len(speech.active), bool)
         for first, block in _blocks(speech):
             frames = phone_frames(block)
-            votes = [one.recognise(frames).path // STATES != one.pause for one in self.recognisers.values()]
+            votes = [found.path // STATES != one.pause for one, found in self._recognised(frames)]
             active[first : first + len(frames)] = np.mean(votes, axis=0) >= 0.5
         for (_, end), (start, _) in pairwise(runs(active)):
             active[end:start] = start - end < _MIN_PAUSE_FRAMES
@@ -151,12 +159,14 @@ class PhoneAnalyser:
         ]
         return [(distances / (1 + distances)).astype(np.float32) for distances in nearest]
 
+    def _recognised(self, frames: Array) -> Iterator[tuple[Recogniser, Recognised]]:
+        return zip(self.recognisers.values(), recognise(self.recognisers.values(), frames), strict=True)
+
     def _analyse(self, speech: Speech, first: int) -> Analysis:
         frames = phone_frames(speech)
         starts, ends = segment(frames[:, :STATIC], speech.active)
         fits, shares = [], []
-        for recogniser in self.recognisers.values():
-            path, scores = recogniser.recognise(frames)
+        for recogniser, (path, scores) in self._recognised(frames):
             fits.append(_segment_means(scores[:, None], starts, ends))
             shares.append(_segment_means(np.eye(1 + recogniser.pause)[path // STATES], starts, ends))
         fit, heard = np.hstack(fits), list(zip(shares, self._foreignness, strict=True))

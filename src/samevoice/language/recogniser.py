@@ -1,5 +1,6 @@
 """A monophone recogniser: a three-state HMM for each phone and for the pause, and a phone bigram."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple, Self
@@ -24,7 +25,7 @@ _MLLR_PRIOR = 2000
 
 
 class Recognised(NamedTuple):
-    path: Array  # (frames,) states
+    path: Array  # (frames,) states; `path // STATES` gives the models
     scores: Array  # (frames,) comparable between recognisers
 
 
@@ -52,26 +53,12 @@ class Recogniser:
         """(frames, models, STATES) log-likelihoods."""
         return self.bank.log_likelihoods(frames).reshape(len(frames), -1, STATES)
 
-    def decode(self, emissions: Array) -> Array:
-        """(frames,) the best path of states; `path // STATES` gives the models."""
-        return hmm.decode(emissions, _BIGRAM_WEIGHT * self.bigram)
-
-    def adapted(self, frames: Array) -> Self:
-        """The recogniser after unsupervised single-class MLLR to one utterance."""
-        path = self.decode(self.emissions(frames))
+    def adapted(self, frames: Array, path: Array) -> Self:
+        """The recogniser after single-class MLLR to one utterance, whose frames lie on a path of states."""
         powers = np.column_stack([np.ones(len(frames), np.float32), frames, frames**2])
         chosen = np.einsum("ctd,td->ct", self.bank.coefficients[:, path], powers).argmax(axis=0), path
         transform = mllr.estimate_transform(frames, self.means[chosen], self.variances[chosen], _MLLR_PRIOR)
         return replace(self, means=mllr.transform_means(transform, self.means))
-
-    def recognise(self, frames: Array) -> Recognised:
-        """The best path after adaptation. Its bigram score is spread evenly over the frames."""
-        emissions = self.adapted(frames).emissions(frames)
-        path = self.decode(emissions)
-        models = models_on(path)
-        bigram = _BIGRAM_WEIGHT * self.bigram[models[:-1], models[1:]].sum() / len(frames)
-        acoustic = emissions.reshape(len(frames), -1)[np.arange(len(frames)), path]
-        return Recognised(path, acoustic + bigram - self.head_start)
 
     def arrays(self) -> Arrays:
         return {
@@ -91,6 +78,25 @@ class Recogniser:
             name: arrays[name].astype(np.float32) for name in ("weights", "means", "variances", "bigram")
         }
         return cls(inventory, **parts, head_start=float(arrays["head_start"]))
+
+
+def decode(recognisers: Collection[Recogniser], frames: Array) -> list[Recognised]:
+    """The best path of each recogniser. Its bigram score is spread evenly over the frames."""
+    emissions = [one.emissions(frames) for one in recognisers]
+    paths = hmm.decode(emissions, [_BIGRAM_WEIGHT * one.bigram for one in recognisers])
+    found = []
+    for recogniser, emission, path in zip(recognisers, emissions, paths, strict=True):
+        models = models_on(path)
+        bigram = _BIGRAM_WEIGHT * recogniser.bigram[models[:-1], models[1:]].sum() / len(frames)
+        acoustic = emission.reshape(len(frames), -1)[np.arange(len(frames)), path]
+        found.append(Recognised(path, acoustic + bigram - recogniser.head_start))
+    return found
+
+
+def recognise(recognisers: Collection[Recogniser], frames: Array) -> list[Recognised]:
+    """Decode, adapt each recogniser to its own path, and decode again."""
+    first = zip(recognisers, decode(recognisers, frames), strict=True)
+    return decode([recogniser.adapted(frames, found.path) for recogniser, found in first], frames)
 
 
 def shipped_languages() -> list[str]:

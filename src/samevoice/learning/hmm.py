@@ -56,25 +56,37 @@ def align(emissions: Sequence[Array], optional: Sequence[Array]) -> list[Array]:
     return [paths[:length, number] for number, length in enumerate(frames)]
 
 
-def decode(emissions: Array, transitions: Array) -> Array:
-    """The best path (frames,) through a loop in which any model may follow any other.
+def decode(emissions: Sequence[Array], transitions: Sequence[Array]) -> list[Array]:
+    """The best path (frames,) through each of several loops, in which any model may follow any other.
 
-    `emissions` is (frames, models, STATES); `transitions[a, b]` is the log weight of b following a.
+    `emissions[n]` is (frames, models, STATES); `transitions[n][a, b]` is the log weight of b following a. The
+    loops cover the same frames, and are searched at once because each step is too small to fill a call.
     """
-    frames, models, _ = emissions.shape
+    frames, loops, models = len(emissions[0]), len(emissions), max(map(len, transitions))
     # Row 0 holds the best way into each model on the next frame; the other rows are its states.
-    best = np.full((frames + 1, 1 + STATES, models), -np.inf, np.float32)
-    best[0, 0] = 0
-    by_state = np.ascontiguousarray(emissions.transpose(0, 2, 1))
+    best = np.full((frames + 1, 1 + STATES, loops, models), -np.inf, np.float32)
+    following = np.full((models, loops, models), -np.inf, np.float32)
+    for loop, (emission, weights) in enumerate(zip(emissions, transitions, strict=True)):
+        best[0, 0, loop, : len(weights)] = 0
+        best[1:, 1:, loop, : len(weights)] = emission.transpose(0, 2, 1)
+        following[: len(weights), loop, : len(weights)] = weights
+    rows, ways = best.reshape(frames + 1, 1 + STATES, -1), np.empty_like(following)
+    exits, flat_ways = best[1:, -1].transpose(0, 2, 1)[..., None], ways.reshape(models, -1)
     with _one_search_at_a_time:
-        for before, now, emission in zip(best, best[1:], by_state, strict=False):
-            np.add(np.maximum(before[:-1], before[1:]), emission, out=now[1:])
-            np.maximum.reduce(now[-1, :, None] + transitions, out=now[0])
+        for earlier, same, states, entries, leaving in zip(
+            rows[:-1, :-1], rows[:-1, 1:], rows[1:, 1:], rows[1:, 0], exits, strict=True
+        ):
+            states += np.maximum(earlier, same)
+            np.add(leaving, following, out=ways)
+            np.maximum.reduce(flat_ways, out=entries)
+    return [_traced(best[:, :, loop], following[:, loop]) for loop in range(loops)]
 
-    state, model = divmod(int(best[-1, 1:].argmax()), models)
-    path = np.empty(frames, int)
+
+def _traced(best: Array, transitions: Array) -> Array:
+    state, model = divmod(int(best[-1, 1:].argmax()), len(transitions))
+    path = np.empty(len(best) - 1, int)
     moved = best[:, :-1] > best[:, 1:]
-    for frame in reversed(range(frames)):
+    for frame in reversed(range(len(path))):
         path[frame] = STATES * model + state
         if moved[frame, state, model]:
             state -= 1

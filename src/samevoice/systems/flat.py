@@ -21,6 +21,7 @@ import numpy as np
 from samevoice import parallel
 from samevoice.arrays import Array, Arrays, nest, unnest
 from samevoice.audio import Speech
+from samevoice.background.sampling import sample_of
 from samevoice.background.ubm import background_mixture, in_languages
 from samevoice.corpus.recording import Recording
 from samevoice.errors import ModelError
@@ -60,7 +61,7 @@ class FlatSystem(System[Speakers]):
         smoothing = _SMOOTHING if options.smoothing is None else options.smoothing
         if not 0 <= smoothing <= _MAX_SMOOTHING:
             raise ModelError(f"smoothing must lie between 0 and {_MAX_SMOOTHING}, not {smoothing}")
-        recordings = in_languages(background, options.languages)
+        recordings = list(sample_of(in_languages(background, options.languages), options.seed))
         mixture = background_mixture(recordings, features, _BACKGROUND_COMPONENTS, options.seed)
         return cls(features, options.components or _COMPONENTS, smoothing, options.seed, mixture)
 
