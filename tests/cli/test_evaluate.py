@@ -1,6 +1,7 @@
 import json
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +45,24 @@ def test_the_report_stands_alone_and_names_stay_text(samevoice, examples, tmp_pa
     assert "no such file" in samevoice("evaluate", tmp_path / "none.csv", "--report", report).err
 
 
+def test_the_page_and_the_terminal_agree_and_phones_are_in_the_files_language(samevoice, examples, tmp_path):
+    pytest.importorskip("matplotlib")
+    stored = Path(__file__).parents[1] / "models/stored/format-1"
+    report, scores = tmp_path / "report.html", tmp_path / "scores.csv"
+    arguments = (
+        *("evaluate", examples, "--system", "gmm", "--system", "fusion", "--components", 2, "--smoothing", 0),
+        *("--model", stored / "pr-norm", "--true-languages", "--report", report, "--scores", scores),
+        *("--figure", examples / "allison/es-test1.opus", *QUICK),
+    )
+    printed = samevoice(*arguments)
+    assert "paired differences from fusion" in printed.out, printed.err
+    assert "accuracy %, first to en+es" in printed.out
+    assert scores.read_text().startswith("system,split,test,")
+    page = report.read_text(encoding="utf-8")
+    assert "Paired differences from fusion" in page
+    assert "The phones are those of its language, es." in page
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -52,6 +71,9 @@ def test_the_report_stands_alone_and_names_stay_text(samevoice, examples, tmp_pa
         (["--system", "gmm", "--background", "LIST"], "shares speakers"),
         (["--report", "LIST"], "would be overwritten"),
         (["--figure", "a.wav"], "add --report"),
+        (["--smoothing", 0], "--smoothing is for training"),
+        (["--true-languages"], "only lid-norm and pr-norm"),
+        (["--scores", "LIST"], "would be overwritten"),
     ],
 )
 def test_mistakes_are_explained(samevoice, examples, tmp_path, arguments, message):

@@ -46,12 +46,17 @@ def test_tables(samevoice, examples):
     everything = samevoice("phones", clip, "--language", "Mandarin").out
     assert "weight es" in everything
     assert everything.splitlines()[2].split()[3] == "zh"
+    assert "weight zh" not in samevoice("phones", clip, "--enrolled", "en", "--enrolled", "es").out
     assert samevoice("phones", clip, "--speech").out.split()[:3] == ["speech", "from", "to"]
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [(["--language", "kn"], "no phone recogniser for 'kn'"), (["--model", "builtin"], "only a pr-norm")],
+    [
+        (["--language", "kn"], "no phone recogniser for 'kn'"),
+        (["--enrolled", "kn"], "no phone recogniser for 'kn'"),
+        (["--model", "builtin"], "only a pr-norm"),
+    ],
 )
 def test_bad_choices_are_explained(samevoice, examples, options, cause):
     printed = samevoice("phones", examples / "allison" / "es-test1.opus", *options)

@@ -1,6 +1,8 @@
+import csv
 import json
 import shutil
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from samevoice.audio import RATE
 from samevoice.cache import digest
 from samevoice.corpus.manifests import read_manifest
 from samevoice.corpus.recording import Recording
-from samevoice.errors import ListError
+from samevoice.errors import ListError, SamevoiceError
 from samevoice.evaluation import experiment, metrics
 from samevoice.evaluation.bootstrap import Bootstrap
 from samevoice.evaluation.experiment import evaluate
@@ -18,7 +20,9 @@ from samevoice.evaluation.leaks import AudioIndex
 from samevoice.evaluation.measures import Measurer
 from samevoice.evaluation.plan import Plan, make_plan
 from samevoice.evaluation.protocol import Protocol, Split
+from samevoice.evaluation.representing import cached_model
 from samevoice.evaluation.scoring import Scored
+from samevoice.language.phones import PhoneAnalyser
 from samevoice.models.decision import NOBODY
 from samevoice.models.loading import load_model
 from samevoice.models.model import Model
@@ -95,6 +99,113 @@ def test_the_default_splits_share_the_enrolment_time(bilingual):
     assert {round(token.speech().seconds, 2) for token in plan.tests[:5]} == {2}
 
 
+def test_a_speaker_who_is_short_of_speech_gets_the_same_under_every_split(corpus):
+    listed = [one for one in corpus if one.speaker != corpus[0].speaker and "enrol3" not in one.path.stem]
+    short = [
+        replace(
+            one, language="en" if "1" in one.path.stem else "es", end=4 if "enrol1" in one.path.stem else None
+        )
+        for one in listed
+    ]
+    plan = make_plan(short, Protocol(splits=["en", "es", "en+es", "en:25+es:75"]))
+    for speaker in plan.speakers:
+        seconds = [sum(one.seconds for one in by[speaker]) for by in plan.enrolments.values()]
+        assert 2 < seconds[0] <= 4
+        assert seconds == pytest.approx([seconds[0]] * 4, abs=0.02)
+    assert "under any split: 3" in plan.notes[0]
+
+
+def test_mixed_tests_join_one_speakers_languages_and_change_no_other_result(bilingual):
+    found, without = (
+        evaluate(bilingual, {"tuned": spectrum()}, protocol=replace(QUICK, mixed_tests=one))
+        for one in (True, False)
+    )
+    for token in found.plan.mixed:
+        assert len({clip.recording.speaker for clip in token.clips}) == 1
+        halves = [sum(clip.seconds for clip in token.clips if clip.language == one) for one in ("en", "es")]
+        assert halves == pytest.approx([1, 1])
+    rows = found.to_json()["results"]
+    mixed = [row for row in rows if row["test"] == "en+es"]
+    assert [(row["split"], row["condition"]) for row in mixed] == [
+        (one, "mixed-language") for one in ("en", "es", "en+es")
+    ]
+    assert [row for row in rows if row not in mixed] == without.to_json()["results"]
+    summary, plain = found.summaries["tuned"], without.summaries["tuned"]
+    assert summary.keys() - plain.keys() == {"accuracy_mixed", "eer_mixed"}
+    assert all(summary[name].value == figure.value for name, figure in plain.items())
+
+
+def test_pooled_figures_take_in_multilingual_enrolment(bilingual):
+    found = evaluate(bilingual, models=[spectrum()], protocol=QUICK)
+    single = [one.only(~one.mixed) for one in found.scored["spectrum"]]
+
+    def eer(splits):
+        sides = (np.concatenate([one.scores[one.target == side] for one in splits]) for side in (True, False))
+        return 100 * metrics.eer(*sides)
+
+    assert found.summaries["spectrum"]["eer"].value == pytest.approx(eer(single))
+    assert found.summaries["spectrum"]["eer_multi"].value == pytest.approx(eer(single[2:]))
+
+
+def test_speech_can_be_detected_by_phones(corpus):
+    two = [replace(one, end=4) for one in corpus if one.language in ("en", "it") and "1" in one.path.stem]
+    ordinary, by_phones = (make_plan(two, Protocol(detector=one)).tests[0] for one in ("network", "phones"))
+    expected = PhoneAnalyser.shipped().limited_to(["en"]).detect_speech(ordinary.speech())
+    assert by_phones.speech().active.tolist() == expected.active.tolist() != ordinary.speech().active.tolist()
+
+
+def test_one_person_under_two_names_is_pointed_out(corpus):
+    renamed = [
+        replace(one, speaker="Alias") if one.path.stem in ("fr-enrol2", "fr-test2") else one for one in corpus
+    ]
+    (june,) = {one.speaker for one in corpus if one.language == "fr"}
+    protocol = replace(QUICK, token_seconds=30)
+    assert evaluate(corpus, models=["builtin"], protocol=protocol).same_people == []
+    found = evaluate(renamed, models=["builtin"], protocol=protocol)
+    assert [one["speakers"] for one in found.to_json()["same_people"]] == [["Alias", june]]
+    assert "probably one person" in found.notes[-1]
+
+
+def test_every_trial_is_written_and_names_stay_text(bilingual, tmp_path):
+    named = [replace(one, speaker=f'={one.speaker}, "x"') for one in bilingual]
+    found = evaluate(named, models=[spectrum()], protocol=QUICK)
+    for _ in range(2):  # an earlier table is replaced
+        found.write_scores(tmp_path / "scores.csv")
+    with (tmp_path / "scores.csv").open(newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == sum(one.scores.size for one in found.scored["spectrum"])
+    assert all(row["speaker"].startswith("'=") for row in rows)
+    assert all((row["speaker"] == row["enrolled"]) == (row["target"] == "1") for row in rows)
+    for result in found.results:
+        own = [row for row in rows if (row["split"], row["test"]) == (result.split, result.test)]
+        sides = ([float(row["score"]) for row in own if row["target"] == side] for side in "10")
+        assert 100 * metrics.eer(*sides) == pytest.approx(result.figures["eer"].value)
+    (tmp_path / "mine.csv").write_text("path,speaker\n")
+    with pytest.raises(SamevoiceError, match="would be overwritten"):
+        found.write_scores(tmp_path / "mine.csv")
+
+
+def test_variants_of_a_system_share_only_the_work_that_they_can(corpus):
+    stored = load_model(Path(__file__).parents[1] / "models/stored/format-1/fusion")
+    sample = corpus[0].speech().cut(0, 1)
+    base, reweighed, smoothed, larger, segmented = (
+        cached_model(replace(stored, system=replace(stored.system, **changes)), sample, "en")[1:]
+        for changes in [
+            {},
+            {"biases": {"es": 1}},
+            {"smoothing": 0},
+            {"components": 64},
+            {"reading": "segment"},
+        ]
+    )
+    assert [list(np.equal(base, one)) for one in (reweighed, smoothed, larger, segmented)] == [
+        [True, True, False],
+        [True, False, False],
+        [True, False, False],
+        [False, False, False],
+    ]
+
+
 def test_scores_are_those_of_the_model(corpus):
     model = load_model("builtin")
     found = evaluate(corpus, models=[model], protocol=replace(QUICK, token_seconds=30))
@@ -105,6 +216,7 @@ def test_scores_are_those_of_the_model(corpus):
     ]
     tests = [model.represent(one.speech()) for one in found.plan.tests]
     (scored,) = found.scored["builtin"]
+    scored = scored.only(~scored.mixed)
     assert len(tests) == sum(one.role == "test" for one in corpus)
     assert scored.scores == pytest.approx(model.score(tests, model.batch(voiceprints)), abs=1e-2)
     for half in (0, 1):
@@ -123,7 +235,7 @@ def test_every_token_is_tested_by_a_system_tuned_on_others(corpus, listed_develo
     found = evaluate(corpus, {"tuned": spectrum()}, {"ready": spectrum()}, protocol=QUICK)
     (tuned,), (ready,) = found.scored.values()
     assert bool(found.plan.development) == listed_development
-    assert len(ready.scores) == len(found.plan.tests)
+    assert len(ready.scores) == len(found.plan.tests + found.plan.mixed)
     assert tuned.scores == pytest.approx(ready.scores + 10, abs=1e-5)
 
 
@@ -144,7 +256,9 @@ def test_a_condition_reaches_the_tests_alone(corpus):
     ]:
         model = spectrum(3.0)
         evaluate(corpus, models=[model], protocol=replace(QUICK, condition=condition))
-        assert [changed(speech) for speech in model.system.heard[1:]] == [True] * len(clean.plan.tests)
+        assert [changed(speech) for speech in model.system.heard[1:]] == [True] * len(
+            clean.plan.tests + clean.plan.mixed
+        )
 
 
 def test_without_a_background_no_test_audio_is_trained_on(corpus, monkeypatch):

@@ -103,6 +103,7 @@ def test_splits_are_read_and_written():
         {"token_seconds": 0},
         {"enrol_seconds": float("nan")},
         {"condition": "underwater"},
+        {"detector": "energy"},
         {"prior": 1},
         {"resamples": 10**9},
     ],

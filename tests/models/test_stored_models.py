@@ -30,6 +30,12 @@ def test_a_stored_model_scores_as_it_did(folder, request):
     assert trial_scores(model) == pytest.approx(trial[key], abs=0.003)
 
 
+@pytest.mark.parametrize("name", ["fusion", "lid-norm", "pr-norm"])
+def test_the_settings_of_a_stored_model_stay_as_galleries_know_them(name):
+    folder = FOLDER / "format-1" / name
+    assert load_model(folder).system.state()[0] == json.loads((folder / "model.json").read_text())["settings"]
+
+
 def test_a_revision_of_any_part_changes_the_fingerprint(monkeypatch):
     before = load_model(FOLDER / "format-1/gmm-ubm+ivector")
     fingerprint = before.fingerprint

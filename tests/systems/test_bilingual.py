@@ -9,11 +9,15 @@ from functools import cache
 import numpy as np
 import pytest
 import toy_languages as toy
+from scipy.special import logsumexp
 from sklearn.mixture import GaussianMixture
 from tiny_corpora import write_tiny_corpora
 
-from samevoice.audio.speech import to_pcm
+from samevoice.audio import read_speech
+from samevoice.audio.speech import Speech, to_pcm
+from samevoice.errors import ModelError
 from samevoice.language.phones import STRENGTHS, PhoneAnalyser
+from samevoice.language.recogniser import shipped
 from samevoice.systems.base import Enrolled, Options
 from samevoice.systems.gmm import Gmm, Multistyle
 from samevoice.systems.language_fusion import LanguageFusion
@@ -58,11 +62,13 @@ def accuracy(system, enrolled, tested, **changes):
     return np.mean(system.score(tests, system.stack(voiceprints)).argmax(axis=1) == truth)
 
 
-def test_normalisation_beats_fusion_under_a_planted_language_shift(systems):
-    errors = {name: 1 - accuracy(systems[name], BOTH, BOTH) for name in NAMES[2:]}
+def test_averaged_logs_need_normalising_under_a_planted_language_shift_and_sums_do_not(systems):
+    errors = {name: 1 - accuracy(systems[name], BOTH, BOTH, reading="logs") for name in NAMES[2:]}
     assert errors["fusion"] > 0.05
     assert errors["lid-norm"] < errors["fusion"] / 2
     assert errors["pr-norm"] < errors["fusion"] / 2
+    for reading in ("written", "segment"):
+        assert 1 - accuracy(systems["fusion"], BOTH, BOTH, reading=reading) < errors["fusion"] / 2
 
 
 def test_with_one_enrolled_language_only_pr_norm_helps(systems):
@@ -77,7 +83,7 @@ def test_phones_unseen_at_enrolment_are_weighed_down(systems):
     known = {phone for word in toy.say(0, "eo", "enrol", 1)[1] for phone in word}
     speech = toy.say(0, "eo", 0, words=20)[0]
     speaker, test = system.stack([enrol(system, 0, "eo", words=1)]), system.represent(speech)
-    unseen = system._distances(test, speaker.traits)["unseen"][:, 0]
+    unseen = system._distances(test, speaker)["unseen"][:, 0]
     phones = np.array([*toy.PHONES["eo"], "pause"])[test["phones"][:, 0]]
     assert unseen[~np.isin(phones, list(known))].mean() > unseen[np.isin(phones, list(known))].mean() + 0.2
     off, on = (replace(system, strengths={"unseen": one}).score([test], speaker)[0, 0] for one in (0, 2))
@@ -99,21 +105,34 @@ def test_scores_follow_the_formulas(systems):
     )
     alone = [enrol(gmm, 1, language, words=20) for language in ("eo", "ia")]
     assert alone[0]["means"].shape == (32, 19)
-    fits = [
-        mean_log_likelihood(test["frames"], one["weights"], one["means"], one["variances"]) for one in alone
-    ]
-    ratios = np.array(fits) - background
+
+    def fits_of(frames):
+        return [mean_log_likelihood(frames, one["weights"], one["means"], one["variances"]) for one in alone]
+
+    ratios = np.array(fits_of(test["frames"])) - background
 
     def score(system):
         bent = system.score([test], system.stack([enrol(system, 1, "eo", "ia", words=20)]))[0, 0]
         return bent - 1 / (4 * bent)
 
     assert score(gmm) == pytest.approx(ratios.max(), abs=1e-3)
-    assert score(systems["fusion"]) == pytest.approx(ratios.mean(), abs=1e-3)
-    assert score(replace(systems["fusion"], biases={"ia": np.log(3)})) == pytest.approx(
-        ratios @ [0.25, 0.75], abs=1e-3
-    )
-    assert score(lid_norm) == pytest.approx(ratios @ test["posteriors"], abs=1e-3)
+    frames, biased = len(test["frames"]), replace(systems["fusion"], biases={"ia": np.log(3)})
+    for system, weights in [
+        (systems["fusion"], [0.5, 0.5]),
+        (biased, [0.25, 0.75]),
+        (lid_norm, test["posteriors"]),
+    ]:
+        assert score(replace(system, reading="logs")) == pytest.approx(ratios @ weights, abs=1e-3)
+        summed = logsumexp(frames * ratios, b=weights) / frames
+        assert score(replace(system, reading="written")) == pytest.approx(summed, abs=1e-3)
+        segments = np.split(test["frames"], test["lengths"].cumsum()[:-1])
+        sums = [logsumexp(len(one) * np.array(fits_of(one)), b=weights) for one in segments]
+        assert score(system) == pytest.approx(sum(sums) / frames - background, abs=1e-3)
+
+    # The test is in the first language, so only its label can make the second count.
+    test = lid_norm.labelled(test, ["ia"], [1])
+    for reading in ("written", "segment", "logs"):
+        assert score(replace(lid_norm, reading=reading)) == pytest.approx(ratios[1], abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["gmm", "pr-norm"])
@@ -137,7 +156,7 @@ def test_multistyle_pools_the_languages(systems):
 
 
 def test_tuning_favours_the_language_of_the_development_tokens(systems):
-    fusion = systems["fusion"]
+    fusion = replace(systems["fusion"], reading="logs")
     tuned = fusion.tuned(*trials(fusion, BOTH, ("ia",), range(10, 13)))
     assert tuned.biases["ia"] > tuned.biases["eo"] + 1
     assert accuracy(fusion, BOTH, ("ia",), biases=tuned.biases) > accuracy(fusion, BOTH, ("ia",)) + 0.05
@@ -192,6 +211,57 @@ def test_shared_phones_weigh_more_and_more_evenly(systems):
     assert shared.sum() > own.sum()
     assert shared[0] > 2 * own[0]
     assert own[1] > 2 * own[0]
+    assert (
+        np.median([one.weights["eo"] / one.weights["ia"] for one in segments if one.phone in "aius"]) > 0.95
+    )
+
+
+def switching(speaker):
+    parts = [toy.say(speaker, language, 0, words=8)[0] for language in BOTH]
+    return Speech.join(parts), parts[0].duration
+
+
+def test_the_phones_follow_a_change_of_language(systems):
+    speech, change = switching(0)
+    segments = systems["pr-norm"].explain(speech)
+    assert np.mean([one.language == BOTH[one.start > change] for one in segments]) > 0.9
+
+
+def test_true_languages_name_the_phones(systems):
+    system = systems["pr-norm"]
+    test, speaker = system.represent(switching(0)[0]), system.stack([enrol(system, 0, *BOTH)])
+    # Labels the wrong way round show that they, and not the sound, decide.
+    distances = system._distances(system.labelled(test, ["ia", "eo"], [1, 3]), speaker)["linguistic"]
+    place = test["lengths"].cumsum() / test["lengths"].sum()
+    assert (distances[place < 0.24].max(axis=0) > 0).tolist() == [True, False]
+    assert (distances[place > 0.27].max(axis=0) > 0).tolist() == [False, True]
+
+
+def test_the_recogniser_of_a_language_that_the_speaker_lacks_changes_nothing(systems, examples):
+    three = replace(systems["pr-norm"], analyser=PhoneAnalyser.shipped())
+    speech = [
+        read_speech(examples / "allison" / f"{name}.opus").cut(0, 3)
+        for name in ("en-test1", "es-test1", "es-test2")
+    ]
+
+    def score(system):
+        voiceprint = system.voiceprint(list(map(Enrolled, map(system.represent, speech), ["en", "es"])))
+        return system.score([system.represent(speech[2])], system.stack([voiceprint]))[0, 0]
+
+    two = three.limited_to(["en", "es", "fr"])
+    assert two.analyser.recognisers == {"en": shipped("en"), "es": shipped("es")}
+    assert score(three) == pytest.approx(score(two), rel=1e-4)
+    three, two = (replace(one, enrolled_recognisers=False) for one in (three, two))
+    assert score(three) != pytest.approx(score(two), rel=1e-4)
+
+
+def test_training_takes_the_options_and_refuses_bad_ones(tmp_path_factory):
+    background = [replace(one, text=None) for one in toy.background(tmp_path_factory.getbasetemp())]
+    system = PrNorm.train(background, Options(smoothing=0, reading="written", distances=("unseen",)))
+    assert (system.smoothing, system.reading, list(system.strengths)) == (0, "written", ["unseen"])
+    for bad in [{"smoothing": -1}, {"smoothing": np.nan}, {"reading": "sum"}, {"distances": ("far",)}]:
+        with pytest.raises(ModelError, match=r"must lie|choose from"):
+            PrNorm.train(background, Options(**bad))
 
 
 @pytest.mark.parametrize("name", ["lid-norm", "pr-norm"])

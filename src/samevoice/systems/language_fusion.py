@@ -23,6 +23,7 @@ from samevoice.systems.base import Options, Settings
 from samevoice.systems.flat import FlatSystem, Speakers
 
 _MIN_SPEAKERS = 5  # fewer show their own quirks, and not those of a language
+_MAX_TUNING_TESTS = 500  # as in the paper
 _UNSTATED_READING = "logs"  # that of a stored model which names none
 
 
@@ -60,10 +61,11 @@ class LanguageFusion(FlatSystem):
         languages = sorted(one for one, count in fused.items() if one and count >= _MIN_SPEAKERS)
         if not languages and not (self.strengths and (fused or self.weighs_segments)):
             return self
-        evidence = [self._evidence(test, speakers) for test in tests]
+        chosen = np.random.default_rng(self.seed).permutation(len(tests))[:_MAX_TUNING_TESTS]
+        evidence = [self._evidence(tests[index], speakers) for index in chosen]
         groups = spoken[:, None] == np.array(languages, str)
         biases, strengths = fit_weights(
-            self.reading, evidence, truth, speakers.firsts, groups, self._strengths
+            self.reading, evidence, truth[chosen], speakers.firsts, groups, self._strengths
         )
         return replace(
             self,
