@@ -13,43 +13,12 @@ import resource
 import statistics
 import tempfile
 import time
-from dataclasses import replace
-from pathlib import Path
 
-import numpy as np
+from synthetic_gallery import CLIP, fill, synthetic
 
-from samevoice.gallery import Gallery, blobs, schema
-from samevoice.gallery.store import Store
-from samevoice.gallery.transaction import Header
-from samevoice.models.loading import load_model
+from samevoice.gallery import Gallery
 
-CLIP = Path(__file__).parent.parent / "examples" / "allison" / "en-enrol1.opus"
-LANGUAGES = ("en", "es", "zh")
 ROUNDS = 200
-
-
-def synthetic(real, number):
-    shape = real.arrays["embedding"].shape
-    vector = np.random.default_rng(number).standard_normal(shape, np.float32) * real.arrays["embedding"].std()
-    return replace(real, arrays=real.arrays | {"embedding": vector})
-
-
-def fill(location, model_name, speakers):
-    """Write voiceprints straight into the tables: the speech of so many would take tens of gigabytes."""
-    model = load_model(model_name)
-    real, store = model.represent(CLIP), Store(location)
-    if store.exists():
-        raise SystemExit(f"{store.label} already holds a gallery")
-    with store.transaction(write=True, create=Header(model.name, model.fingerprint)) as transaction:
-        names = [f"synthetic {number}" for number in range(speakers)]
-        transaction.insert(schema.speakers, [{"name": name, "revision": 0} for name in names])
-        rows = []
-        for number, name in enumerate(names):
-            voiceprint = model.voiceprint([(synthetic(real, number), LANGUAGES[number % len(LANGUAGES)])])
-            rows.append(
-                {"speaker": name, "fingerprint": model.fingerprint, "data": blobs.pack_voiceprint(voiceprint)}
-            )
-        transaction.insert(schema.voiceprints, rows)
 
 
 def seconds(work):
