@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any, Protocol, TypeVar
 
 import samevoice
@@ -19,11 +20,15 @@ class _Answer(Protocol):
 
 Answer = TypeVar("Answer", bound=_Answer)
 
+_MOST_FOLDED_ROWS = 300  # Rich takes half a millisecond for each
+
 
 def plain(text: object) -> str:
     """Spell out the control characters with which a name could drive the terminal."""
+    if (whole := str(text)).isprintable():
+        return whole
     return "".join(
-        char if char.isprintable() or char in "\u200c\u200d" else ascii(char)[1:-1] for char in str(text)
+        char if char.isprintable() or char in "\u200c\u200d" else ascii(char)[1:-1] for char in whole
     )
 
 
@@ -36,6 +41,16 @@ def print_json(value: object) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    cells = [["" if cell is None else plain(cell) for cell in row] for row in rows]
+    if title:
+        print_line(title)
+    if sys.stdout.isatty() and len(cells) <= _MOST_FOLDED_ROWS:
+        _print_folded(columns, cells)
+    else:
+        _print_whole(columns, cells)
+
+
+def _print_folded(columns: Sequence[str], rows: list[list[str]]) -> None:
     from rich.box import SIMPLE_HEAD
     from rich.console import Console
     from rich.table import Column, Table
@@ -45,11 +60,24 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title:
         *(Column(Text(name), overflow="fold") for name in columns), box=SIMPLE_HEAD, show_edge=False
     )
     for row in rows:
-        table.add_row(*(Text("" if cell is None else plain(cell)) for cell in row))
-    if title:
-        print_line(title)
-    # Lines in a pipe or a file stay whole.
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+        table.add_row(*map(Text, row))
+    Console().print(table)
+
+
+def _print_whole(columns: Sequence[str], rows: list[list[str]]) -> None:
+    """The same layout with each row on one line, as a pipe or a file needs it."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip_longest(columns, *rows, fillvalue="")]
+    heading, *lines = (
+        " ".join(
+            f" {cell}{' ' * (width - cell_len(cell))} "
+            for cell, width in zip_longest(row, widths, fillvalue="")
+        )
+        for row in (columns, *rows)
+    )
+    rule = "─" if (sys.stdout.encoding or "utf").lower().startswith("utf") else "-"
+    print("\n".join([heading, rule * cell_len(heading), *lines]), flush=True)
 
 
 def notice(text: str) -> None:

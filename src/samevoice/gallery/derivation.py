@@ -7,7 +7,7 @@ on, and an interruption leaves the gallery as it was but for rows that its model
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import NamedTuple, TypeVar
 
 from samevoice import parallel, progress
@@ -18,6 +18,7 @@ from samevoice.models.model import Model, Representation, Voiceprint
 Item = TypeVar("Item")
 
 BATCH_SECONDS = 600  # of speech to hold in memory, and to store in one transaction
+_SPEAKERS_AT_ONCE = 16  # to read in one transaction
 
 
 class Derived(NamedTuple):
@@ -71,10 +72,16 @@ def derive(
     With `reuse`, the model runs only on the recordings of which it has stored no representation.
     """
     names = progress.track(speakers, "Making voiceprints", len(speakers))
-    stored = _stored(store, names, model.fingerprint if reuse else None)
-    represented = parallel.run(partial(_represent, model), stored)
-    derived = (_gather(model, list(rows)) for _, rows in groupby(represented, lambda row: row[0].speaker))
+    derived = (_gather(model, rows) for rows in _represented(store, model, names, reuse))
     return batches((one, one.voiceprint.seconds) for one in derived)
+
+
+def representations(
+    store: Store, model: Model, speakers: Iterable[str]
+) -> Iterator[tuple[str, dict[str, Representation]]]:
+    """Each speaker's, by digest. Those that are not stored are made."""
+    for rows in _represented(store, model, speakers, reuse=True):
+        yield rows[0][0].speaker, {origin.digest: one for origin, one in rows}
 
 
 def keep(store: Store, model: Model, batch: list[Derived]) -> None:
@@ -85,20 +92,40 @@ def keep(store: Store, model: Model, batch: list[Derived]) -> None:
                 transaction.add_derived(one.speaker, model.fingerprint, one.representations, one.voiceprint)
 
 
+def _represented(
+    store: Store, model: Model, speakers: Iterable[str], reuse: bool
+) -> Iterator[list[tuple[_Origin, Representation]]]:
+    stored = _stored(store, speakers, model.fingerprint if reuse else None)
+    # Only speech is worth handing to another thread.
+    runs = groupby(stored, lambda row: isinstance(row[1], Speech))
+    represented = chain.from_iterable(
+        (parallel.run if is_speech else map)(partial(_represent, model), rows) for is_speech, rows in runs
+    )
+    return (list(rows) for _, rows in groupby(represented, lambda row: row[0].speaker))
+
+
 def _stored(
     store: Store, speakers: Iterable[str], fingerprint: str | None
 ) -> Iterator[tuple[_Origin, Speech | Representation]]:
-    for speaker in speakers:
+    rest = iter(speakers)
+    while names := list(islice(rest, _SPEAKERS_AT_ONCE)):
+        listed: list[tuple[_Origin, Representation | None]] = []
         with store.transaction() as transaction:
-            revision, languages = transaction.revision(speaker), transaction.languages(speaker)
-            ready = transaction.representations(speaker, fingerprint) if fingerprint else {}
-        for digest, language in languages.items():
-            found: Speech | Representation | None = ready.get(digest)
+            for speaker in names:
+                revision, languages = transaction.revision(speaker), transaction.languages(speaker)
+                ready = transaction.representations(speaker, fingerprint) if fingerprint else {}
+                if revision is not None:
+                    listed += [
+                        (_Origin(speaker, revision, digest, language), ready.get(digest))
+                        for digest, language in languages.items()
+                    ]
+        for origin, representation in listed:
+            found: Speech | Representation | None = representation
             if found is None:
                 with store.transaction() as transaction:
-                    found = transaction.speech(speaker, digest)
-            if revision is not None and found is not None:
-                yield _Origin(speaker, revision, digest, language), found
+                    found = transaction.speech(origin.speaker, origin.digest)
+            if found is not None:
+                yield origin, found
 
 
 def _represent(

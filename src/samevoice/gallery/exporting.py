@@ -6,6 +6,7 @@ import os
 import re
 import struct
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
@@ -21,6 +22,7 @@ from samevoice.gallery.store import Store
 MANIFEST = "manifest.csv"
 WAV_HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
 _FORMULA_SIGNS = ("=", "+", "-", "@")
+_SYNCS_AT_ONCE = 32
 
 
 def wav_header(size: int) -> bytes:
@@ -46,16 +48,25 @@ def export_folder(store: Store, speaker: str | None, folder: Path) -> list[Store
             with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 undo.callback(draft.unlink, missing_ok=True)
                 file.write(content)
-                file.flush()
-                os.fsync(file.fileno())  # the next command may well erase the original
-            undo.callback(draft.rename(folder / name).unlink)
+            if name == MANIFEST:
+                # The next command may well erase the originals. A disk takes many syncs as quickly as one.
+                with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:
+                    list(threads.map(_sync, [*written, draft]))
+            written.append(draft.rename(folder / name))
+            undo.callback(written[-1].unlink)
         except OSError as error:
             raise GalleryError(f"{folder}: {str(error.strerror).lower()}") from None
 
+    written: list[Path] = []
     with ExitStack() as undo:
         exported = _export(store, speaker, write)
         undo.pop_all()
     return exported
+
+
+def _sync(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
 def export_archive(store: Store, speaker: str | None, file: IO[bytes]) -> list[StoredRecording]:

@@ -106,6 +106,7 @@ class Others:
     def __init__(self, lineup: Lineup) -> None:
         self._lineup = lineup
         self._columns = {name: column for column, name in enumerate(lineup.speakers)}
+        self._names = list(lineup.speakers)
         self._added: dict[str, Voiceprint] = {}
         self._spellings = {name.casefold(): name for name in (*lineup.speakers, *lineup.without_speech)}
 
@@ -113,6 +114,7 @@ class Others:
         self._spellings.setdefault(name.casefold(), name)
         if voiceprint.seconds and name not in self._columns:
             self._columns.setdefault(name, len(self._columns))
+            self._names.append(name)
             self._added[name] = voiceprint
 
     def namesake(self, name: str) -> str | None:
@@ -121,13 +123,23 @@ class Others:
         return None if found == name else found
 
     def rivals(self, name: str, recordings: Sequence[Representation]) -> list[Rival | None]:
-        model, count = self._lineup.model, len(self._columns) - (name in self._columns)
-        if not count or not recordings:
+        if not recordings or not self._count_besides(name):
             return [None] * len(recordings)
-        scores = self._lineup.match(recordings).scores
+        model, scores = self._lineup.model, self._lineup.match(recordings).scores
         if self._added:
             scores = np.hstack([scores, model.score(recordings, model.batch(list(self._added.values())))])
+        return self.rivals_by(name, scores)
+
+    def rivals_by(self, name: str, scores: Array) -> list[Rival | None]:
+        """From the (recordings, everybody) scores of one speaker's recordings."""
+        if not (count := self._count_besides(name)):
+            return [None] * len(scores)
         if name in self._columns:
+            scores = scores.copy()
             scores[:, self._columns[name]] = -np.inf
-        threshold, names = model.threshold(count), [*self._lineup.speakers, *self._added]
-        return [Rival(names[row.argmax()], float(row.max()), bool(row.max() > threshold)) for row in scores]
+        threshold = self._lineup.model.threshold(count)
+        best = zip(scores.argmax(axis=1).tolist(), scores.max(axis=1).tolist(), strict=True)
+        return [Rival(self._names[column], llr, llr > threshold) for column, llr in best]
+
+    def _count_besides(self, name: str) -> int:
+        return len(self._columns) - (name in self._columns)

@@ -35,7 +35,9 @@ class SnapshotCache:
             if header.revision == self._revision:
                 return
             revisions = transaction.revisions()
-            changed = dict(revisions.items() - self._revisions.items())
+            changed = {
+                name: number for name, number in revisions.items() if self._revisions.get(name) != number
+            }
             since = min(changed.values(), default=header.revision + 1) if self._revisions else None
             fresh = transaction.voiceprints(self.model.fingerprint, since)
             # Otherwise a speaker whose name is damaged would pass for one who has just been removed.
@@ -46,13 +48,14 @@ class SnapshotCache:
         if self._revision is None and header.fingerprint != self.model.fingerprint:
             self._record_retraining()
 
+        for name in changed.keys() - fresh.keys():  # removed while their voiceprints were being made
+            del revisions[name]
         known = self._voiceprints | fresh
-        gone = changed.keys() - fresh.keys()  # removed while their voiceprints were being made
-        voiceprints = {name: known[name] for name in sorted(revisions) if name not in gone}
+        voiceprints = {name: known[name] for name in sorted(revisions)}
         spoken = {name: one for name, one in voiceprints.items() if one.seconds}
         batch = self.model.batch(list(spoken.values())) if spoken else None
         self._lineup = Lineup(self.model, list(spoken), batch, voiceprints.keys() - spoken.keys())
-        self._revisions = {name: revisions[name] for name in voiceprints}
+        self._revisions = revisions
         self._voiceprints, self._revision = voiceprints, header.revision
 
     def _derive(self, speakers: list[str]) -> dict[str, Voiceprint]:

@@ -5,12 +5,12 @@ the copies that bear on its answer disagree.
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Table, Text, bindparam, select
+from sqlalchemy import Connection, Result, Table, Text, bindparam, select
 
 from samevoice.audio import Speech
 from samevoice.gallery import blobs, schema
@@ -79,7 +79,7 @@ class Transaction:
 
     def revisions(self) -> dict[str, int]:
         """The revision of each speaker."""
-        return _by_key(self._run(select(speakers)).all())
+        return _by_key(self._run(select(speakers)))
 
     def revision(self, speaker: str) -> int | None:
         revision: int | None = self._run(_REVISION, {"of": speaker}).scalar()
@@ -117,7 +117,7 @@ class Transaction:
 
     def _unchecked_languages(self, speaker: str) -> dict[str, str | None]:
         key = {"of": speaker}
-        languages: dict[str, str | None] = _by_key(self._run(_LANGUAGES, key).all())
+        languages: dict[str, str | None] = _by_key(self._run(_LANGUAGES, key))
         if set(self._run(_DIGESTS_REPRESENTED, key).scalars()) - languages.keys():
             raise blobs.Damaged
         if self.format > 1 and set(self._run(_DIGESTS_CATALOGUED, key).scalars()) != languages.keys():
@@ -147,7 +147,7 @@ class Transaction:
         query = select(owner, voiceprints.c.data).where(voiceprints.c.fingerprint == fingerprint)
         if since is not None:
             query = query.where(owner.in_(select(speakers.c.name).where(speakers.c.revision >= since)))
-        return _by_key([(name, blobs.unpack_voiceprint(data)) for name, data in self._run(query).all()])
+        return {name: blobs.unpack_voiceprint(data) for name, data in _by_key(self._run(query)).items()}
 
     def open_speaker(self, speaker: str) -> None:
         """Prepare to change the speaker's recordings, which puts every model's voiceprint out of date."""
@@ -258,9 +258,14 @@ class Transaction:
         return self.header.revision
 
 
-def _by_key(rows: Sequence[Any]) -> dict[str, Any]:
+def _by_key(rows: Result[Any]) -> dict[str, Any]:
     """Pairs of a primary key and a value. Only damage makes a key repeat, or be anything but text."""
-    found = dict(rows)
-    if len(found) < len(rows) or set(map(type, found)) - {str}:
+    found: dict[str, Any] = {}
+    count = 0
+    # A few at a time: the garbage collector would go through 100,000 rows again and again.
+    for some in rows.partitions(256):
+        found.update(map(tuple, some))
+        count += len(some)
+    if len(found) < count or set(map(type, found)) - {str}:
         raise blobs.Damaged
     return found
