@@ -1,12 +1,12 @@
 """Prints the tables of docs/research/bilingual-paper.md.
 
-    python -m recipes.paper_tables corpora/zh-en/manifest.csv corpora/background/manifest.csv
+    python -m recipes.paper_tables corpora/zh-en/manifest.csv corpora/background/manifest.csv [PART...]
 
 Mandarin, the speakers' first language, takes the place of the paper's Spanish.
 """
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -18,8 +18,9 @@ from samevoice.evaluation.experiment import evaluate
 from samevoice.evaluation.protocol import Protocol
 from samevoice.evaluation.results import SUMMARY_HEADINGS, Evaluation, cell, difference
 from samevoice.language.identification import LanguageIdentifier
+from samevoice.language.phones import STRENGTHS
 from samevoice.models.model import Model
-from samevoice.models.training import hold_out, train_model
+from samevoice.models.training import hold_out, train_models
 from samevoice.systems.base import Options
 from samevoice.systems.gmm import Gmm
 from samevoice.systems.pr_norm import PrNorm
@@ -34,6 +35,27 @@ EXPERIMENTS = {
     5: ("zh+en", "en", 81.22, 82.13, 83.21),
     6: ("zh+en", "zh", 80.05, 81.32, 82.37),
 }
+PAPERS_DISTANCES = ("acoustic", "linguistic")
+# The system, its reading and its distances, and whether it is told the languages of the tests.
+ABLATION = [
+    ("gmm", None, (), False),
+    ("multistyle", None, (), False),
+    *(
+        row
+        for reading in ("logs", "written", "segment")
+        for row in [
+            ("fusion", reading, (), False),
+            ("lid-norm", reading, (), False),
+            ("lid-norm", reading, (), True),
+            ("pr-norm", reading, PAPERS_DISTANCES, False),
+        ]
+    ),
+    ("pr-norm", "segment", PAPERS_DISTANCES, True),
+    *(("pr-norm", "segment", (kind,), False) for kind in STRENGTHS),
+    ("pr-norm", "segment", tuple(STRENGTHS), False),
+    ("pr-norm", "logs", ("unseen",), False),
+    ("pr-norm", "logs", tuple(STRENGTHS), False),
+]
 
 
 def show(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -49,8 +71,14 @@ def accuracy(found: Evaluation, system: str, split: str, test: str, baseline: st
     return cell(figures, "accuracy", signed=bool(baseline))
 
 
-def unsmoothed(model: Model) -> Model:
-    return replace(model, system=replace(model.system, smoothing=0))
+def unsmoothed(model: Model, reading: str | None = None, distances: Sequence[str] = ()) -> Model:
+    """The paper's own speaker models, with no calibration, and with weights as they are before any tuning."""
+    changes: dict[str, object] = {"smoothing": 0}
+    if reading:
+        starts = {"language": 1.0} | STRENGTHS
+        kinds = distances or model.system.strengths
+        changes |= {"reading": reading, "biases": {}, "strengths": {kind: starts[kind] for kind in kinds}}
+    return Model(model.name, replace(model.system, **changes), None)
 
 
 def forced_choice(identifier: LanguageIdentifier, tests: Sequence[Recording]) -> str:
@@ -62,47 +90,92 @@ def forced_choice(identifier: LanguageIdentifier, tests: Sequence[Recording]) ->
 
 
 def bilingual(corpus: Path, background: Sequence[Recording]) -> None:
-    models = {name: train_model(name, background) for name in SYSTEMS}
-    models |= {f"plain {name}": unsmoothed(models[name]) for name in SYSTEMS[1:]}
-    found = evaluate(corpus, models, background=background, protocol=Protocol(normalise=False))
+    models = train_models(SYSTEMS, background)
+    as_published(corpus, models)
+    with_defaults(corpus, models)
+    language_identification(corpus, background, models)
 
+
+def ablation(corpus: Path, background: Sequence[Recording]) -> None:
+    models = train_models(SYSTEMS, background)
+    variants = [{}, {}]
+    for system, reading, distances, told in ABLATION:
+        name = f"{system} | {reading or ''} | {', '.join(distances)}{' (true languages)' * told}"
+        variants[told][name] = unsmoothed(models[system], reading, distances)
+    runs = [
+        evaluate(corpus, systems, protocol=Protocol(true_languages=bool(told)))
+        for told, systems in enumerate(variants)
+    ]
+    summaries = runs[0].summaries | runs[1].summaries
+    baseline = summaries["fusion | segment | "]
+    figures = ("accuracy_cross", "accuracy_multi", "accuracy_mixed", "eer_multi")
     rows = [
-        [number, split, test, f"{paper:.2f}", *(accuracy(found, name, split, test) for name in SYSTEMS[:3])]
+        [name, *(cell(own, figure) for figure in figures)]
+        + [cell(difference(own, baseline), figure, signed=True) for figure in figures]
+        for name, own in summaries.items()
+    ]
+    show("Ablation", ["system", "reading", "distances", *figures, *(f"gain, {one}" for one in figures)], rows)
+
+
+def as_published(corpus: Path, models: Mapping[str, Model]) -> None:
+    systems = {
+        "B1": unsmoothed(models["multistyle"]),
+        "B2": unsmoothed(models["fusion"], "written"),
+        "LID-norm": unsmoothed(models["lid-norm"], "written"),
+        "PR-norm": unsmoothed(models["pr-norm"], "segment", PAPERS_DISTANCES),
+        "equal weights": unsmoothed(models["fusion"], "segment"),
+    }
+    found = evaluate(corpus, systems)
+    by_phones = evaluate(corpus, {"B2": systems["B2"]}, protocol=Protocol(detector="phones"))
+    rows = [
+        [
+            number,
+            split,
+            test,
+            f"{paper:.2f}",
+            *(accuracy(found, name, split, test) for name in ("B2", "B1")),
+            accuracy(by_phones, "B2", split, test),
+        ]
         for number, (split, test, paper, *_) in EXPERIMENTS.items()
     ]
-    show("Table 1", ["exp.", "enrol", "test", "paper", *SYSTEMS[:3]], rows)
-    mismatched = {number: row for number, row in EXPERIMENTS.items() if number > 2}
+    show("Table 1", ["exp.", "enrol", "test", "paper", "B2", "B1", "B2, phone detector"], rows)
     rows = [
         [
             number,
-            " / ".join(f"{one:.2f}" for one in paper),
-            *(accuracy(found, name, split, test) for name in SYSTEMS[2:]),
+            *(f"{lid_norm - baseline:+.2f}", accuracy(found, "LID-norm", split, test, "B2")),
+            *(f"{pr_norm - baseline:+.2f}", accuracy(found, "PR-norm", split, test, "B2")),
+            accuracy(found, "equal weights", split, test, "B2"),
         ]
-        for number, (split, test, *paper) in mismatched.items()
+        for number, (split, test, baseline, lid_norm, pr_norm) in list(EXPERIMENTS.items())[2:]
     ]
-    show("Table 2", ["exp.", "paper", *SYSTEMS[2:]], rows)
+    show("Table 2", ["exp.", "paper", "LID-norm", "paper", "PR-norm", "equal weights"], rows)
     rows = [
         [
-            number,
-            *(f"{lid_norm - baseline:+.2f}", accuracy(found, "lid-norm", split, test, "fusion")),
-            *(f"{pr_norm - baseline:+.2f}", accuracy(found, "pr-norm", split, test, "fusion")),
+            split,
+            *(accuracy(found, name, split, "zh+en") for name in systems),
+            accuracy(found, "PR-norm", split, "zh+en", "equal weights"),
         ]
-        for number, (split, test, baseline, lid_norm, pr_norm) in mismatched.items()
+        for split in ("zh", "en", "zh+en")
     ]
-    show("Gains over fusion", ["exp.", "paper", "lid-norm", "paper", "pr-norm"], rows)
+    show("Mixed-language tests", ["enrol", *systems, "gain from weights"], rows)
+    print("\nSeconds of enrolment:", {one.split: one.enrol_seconds for one in found.results}, *found.notes)
+
+
+def with_defaults(corpus: Path, models: Mapping[str, Model]) -> None:
+    found = evaluate(corpus, models)
+    figures = [
+        f"{figure}_{kind}" for figure in ("accuracy", "eer") for kind in ("same", "cross", "multi", "mixed")
+    ]
     rows = [
-        [
-            number,
-            accuracy(found, "plain fusion", split, test),
-            *(accuracy(found, f"plain {name}", split, test, "plain fusion") for name in SYSTEMS[3:]),
-            accuracy(found, "plain multistyle", split, test, "plain fusion"),
-        ]
-        for number, (split, test, *_) in EXPERIMENTS.items()
+        [SUMMARY_HEADINGS[figure], *(cell(found.summaries[name], figure) for name in SYSTEMS)]
+        for figure in (*figures, "members_named", "strangers_accepted", "language_accuracy")
     ]
-    show("Without smoothing", ["exp.", "fusion", *SYSTEMS[3:], "multistyle"], rows)
-    figures = ("eer_same", "eer_cross", "members_named", "strangers_accepted", "language_accuracy")
-    rows = [[name, *(cell(found.summaries[name], figure) for figure in figures)] for name in SYSTEMS]
-    show("Open set", ["system", *(SUMMARY_HEADINGS[figure] for figure in figures)], rows)
+    show("With the defaults", ["", *SYSTEMS], rows)
+
+
+def language_identification(
+    corpus: Path, background: Sequence[Recording], models: Mapping[str, Model]
+) -> None:
     identifier = models["lid-norm"].system.identifier
     unseen = [one for one in hold_out(background)[1] if one.language in ("en", "zh")]
     sets = {"zh-en": [one for one in read_manifest(corpus) if one.role == "test"], "background": unseen[::3]}
@@ -132,15 +205,17 @@ def matched(background: Sequence[Recording]) -> None:
     show("Matched language", ["language", "speakers", "tokens", "paper", *models], rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("background", type=Path)
-    arguments = parser.parse_args()
-    background = read_manifest(arguments.background)
-    bilingual(arguments.corpus, background)
-    matched(background)
-
+PARTS = {
+    "bilingual": bilingual,
+    "ablation": ablation,
+    "matched": lambda _, background: matched(background),
+}
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("background", type=read_manifest)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
+    arguments = parser.parse_args()
+    for part in arguments.parts or PARTS:
+        PARTS[part](arguments.corpus, arguments.background)

@@ -90,7 +90,7 @@ def features(corpus: Corpus, background: Corpus) -> None:
     prepare(training, FEATURES)
     choices = [(spec, size) for spec in FEATURES for size in COMPONENTS] + [("mfcc+lpcc", COMPONENTS[-1])]
     systems = {f"{spec} {size}": GmmUbm.train(training, Options(spec, size)) for spec, size in choices}
-    runs = measured(corpus, systems, splits=ONE_LANGUAGE)
+    runs = measured(corpus, systems, splits=ONE_LANGUAGE, mixed_tests=False)
     largest = [name for name in systems if name.endswith(f" {COMPONENTS[-1]}")]
     show(
         [
@@ -138,7 +138,7 @@ def factors(corpus: Corpus, background: Corpus) -> None:
     }
     runs = measured(corpus, systems, splits=ONE_LANGUAGE, prior=NIST_2008_PRIOR)
     figures = {"eer_same": "same-language EER", "eer_cross": "cross-language EER", "eer_hard": "hard EER"}
-    show_summaries(runs, figures | {"min_dcf": "minDCF"})
+    show_summaries(runs, figures | {"eer_mixed": "mixed-language EER", "min_dcf": "minDCF"})
     show_summaries(runs, {"eer_cross": "cross-language EER"}, "baseline")
     print(f"α: {fused.shares[0, 0]:.2f} on wide-band trials, {fused.shares[1, 0]:.2f} on narrow-band ones\n")
 

@@ -255,10 +255,8 @@ def test_a_condition_reaches_the_tests_alone(corpus):
         (lambda speech: speech.cut(0, 0.8), lambda speech: len(speech.pcm) == 0.8 * RATE),
     ]:
         model = spectrum(3.0)
-        evaluate(corpus, models=[model], protocol=replace(QUICK, condition=condition))
-        assert [changed(speech) for speech in model.system.heard[1:]] == [True] * len(
-            clean.plan.tests + clean.plan.mixed
-        )
+        evaluate(corpus, models=[model], protocol=replace(QUICK, condition=condition, mixed_tests=False))
+        assert [changed(speech) for speech in model.system.heard[1:]] == [True] * len(clean.plan.tests)
 
 
 def test_without_a_background_no_test_audio_is_trained_on(corpus, monkeypatch):

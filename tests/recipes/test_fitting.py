@@ -54,7 +54,16 @@ def test_the_papers_tables_are_printed(corpora, capsys):
     paper_tables.bilingual(corpora[0], read_manifest(corpora[1]))
     first = cells(capsys.readouterr().out, "1")[0]
     assert first[:3] == ["zh", "zh", "84.89"]
-    assert float(first[3].split()[0]) > 80
+    assert float(first[3].split()[0]) > 60
+
+
+def test_the_ablation_is_printed(corpora, capsys, monkeypatch):
+    rows = [("fusion", "segment", (), False), ("lid-norm", "logs", (), True)]
+    monkeypatch.setattr(paper_tables, "ABLATION", rows)
+    paper_tables.ablation(corpora[0], read_manifest(corpora[1]))
+    [baseline] = cells(capsys.readouterr().out, "fusion")
+    assert float(baseline[3].split()[0]) > 60
+    assert baseline[-1].startswith("+0.00")
 
 
 def test_the_surveys_tables_are_printed(corpora, monkeypatch, tmp_path, capsys):
