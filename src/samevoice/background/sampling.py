@@ -9,7 +9,7 @@ from samevoice.corpus.recording import Recording
 from samevoice.features.cepstra import DEFAULT
 from samevoice.progress import track
 
-_FRAMES = 300_000  # 50 minutes, or about 300 for each of 1,024 components
+_FRAMES = 200_000  # 33 minutes, or about 200 for each of 1,024 components
 _RECORDINGS = 500  # a few long ones would hold too few voices
 
 

@@ -9,6 +9,8 @@ from samevoice.gallery.likeness import same_people
 from samevoice.gallery.results import SamePerson
 from samevoice.models.model import Model
 
+_LEAST_LLR = 2.0  # so that a system near chance does not join everybody
+
 
 def duplicate_speakers(speakers: Sequence[str], every: Sequence[Scored], model: Model) -> list[SamePerson]:
     """From the mean score of each speaker's tests against each other speaker, over all the splits."""
@@ -21,4 +23,7 @@ def duplicate_speakers(speakers: Sequence[str], every: Sequence[Scored], model: 
         (speakers[tested], speakers[enrolled]): float(sums[tested, enrolled] / counts[tested, enrolled])
         for tested, enrolled in np.argwhere(sums > 0)
     }
-    return same_people(resemblance, model.threshold(len(speakers)))
+    # Under a weak model even true speakers miss a gallery's threshold, so their scores may lower it.
+    tested = counts.diagonal() > 0
+    own = float(np.quantile(sums.diagonal()[tested] / counts.diagonal()[tested], 0.25))
+    return same_people(resemblance, min(model.threshold(len(speakers)), max(own, _LEAST_LLR)))

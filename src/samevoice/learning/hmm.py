@@ -79,7 +79,7 @@ def decode(emissions: Sequence[Array], transitions: Sequence[Array]) -> list[Arr
             states += np.maximum(earlier, same)
             np.add(leaving, following, out=ways)
             np.maximum.reduce(flat_ways, out=entries)
-    return [_traced(best[:, :, loop], following[:, loop]) for loop in range(loops)]
+        return [_traced(best[:, :, loop], following[:, loop]) for loop in range(loops)]
 
 
 def _traced(best: Array, transitions: Array) -> Array:

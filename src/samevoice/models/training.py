@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from samevoice import parallel
 from samevoice.arrays import Arrays
 from samevoice.cache import digest, recalled, remember
 from samevoice.corpus.languages import language_code
@@ -108,4 +109,6 @@ def _calibrated(name: str, system: System[Any], development: Development, seed: 
     tests = [test.representation.arrays for test in development.tests]
     truth = development.labels()[0].argmax(axis=1)
     model = replace(model, system=system.tuned(tests, [one.arrays for one in voiceprints], truth))
-    return replace(model, calibration=Calibration.fit([development.trials(model, voiceprints)], seed))
+    trials = development.trials(model, voiceprints)
+    with parallel.one_blas_thread:
+        return replace(model, calibration=Calibration.fit([trials], seed))

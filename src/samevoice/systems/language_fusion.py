@@ -7,10 +7,12 @@ has the formulas.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
 
+from samevoice import parallel
 from samevoice.arrays import Array, Arrays
 from samevoice.audio import Speech
 from samevoice.corpus.recording import Recording
@@ -62,11 +64,12 @@ class LanguageFusion(FlatSystem):
         if not languages and not (self.strengths and (fused or self.weighs_segments)):
             return self
         chosen = np.random.default_rng(self.seed).permutation(len(tests))[:_MAX_TUNING_TESTS]
-        evidence = [self._evidence(tests[index], speakers) for index in chosen]
+        evidence = list(parallel.run(partial(self._evidence, speakers), (tests[index] for index in chosen)))
         groups = spoken[:, None] == np.array(languages, str)
-        biases, strengths = fit_weights(
-            self.reading, evidence, truth[chosen], speakers.firsts, groups, self._strengths
-        )
+        with parallel.one_blas_thread:  # the products are so small that other threads would only spin
+            biases, strengths = fit_weights(
+                self.reading, evidence, truth[chosen], speakers.firsts, groups, self._strengths
+            )
         return replace(
             self,
             biases=self.biases | dict(zip(languages, biases.tolist(), strict=True)),
@@ -101,10 +104,10 @@ class LanguageFusion(FlatSystem):
 
     def _score(self, speakers: Speakers, test: Arrays) -> Array:
         biases = np.array([self.biases.get(language, 0) for language in speakers.traits["language"]])
-        evidence = self._evidence(test, speakers)
+        evidence = self._evidence(speakers, test)
         return weighted_scores(self.reading, evidence, speakers.firsts, biases, self._strengths)
 
-    def _evidence(self, test: Arrays, speakers: Speakers) -> Evidence:
+    def _evidence(self, speakers: Speakers, test: Arrays) -> Evidence:
         ratios, background, lengths = self._ratios(test, speakers), test["background"], test["lengths"]
         if not self.weighs_segments and self.reading != "segment":
             ratios, background, lengths = (one.sum(0, keepdims=True) for one in (ratios, background, lengths))
