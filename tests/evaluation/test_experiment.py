@@ -112,7 +112,7 @@ def test_a_speaker_who_is_short_of_speech_gets_the_same_under_every_split(corpus
         seconds = [sum(one.seconds for one in by[speaker]) for by in plan.enrolments.values()]
         assert 2 < seconds[0] <= 4
         assert seconds == pytest.approx([seconds[0]] * 4, abs=0.02)
-    assert "under any split: 3" in plan.notes[0]
+    assert "to enrol in a language: 3" in plan.notes[0]
 
 
 def test_mixed_tests_join_one_speakers_languages_and_change_no_other_result(bilingual):

@@ -67,8 +67,8 @@ def make_plan(corpus: Sequence[Recording], protocol: Protocol) -> Plan:
     seconds = {name: _even_seconds(part, splits, protocol.enrol_seconds) for name, part in parts.items()}
     if short := [one for one in seconds.values() if one < _SHORT_ENROLMENT * protocol.enrol_seconds]:
         notes.append(
-            f"Speakers with well under {protocol.enrol_seconds:g} s to enrol in a language, who get no more "
-            f"than that under any split: {len(short)}. The least is {min(short):.1f} s."
+            f"Speakers with well under {protocol.enrol_seconds:g} s to enrol in a language: {len(short)}. "
+            f"Each gets the same amount under every split, and the least is {min(short):.1f} s."
         )
     enrolments = {split: _enrolments(parts, split, seconds) for split in splits}
     for split, enrolled in enrolments.items():

@@ -120,7 +120,7 @@ def segment_weights(speech: Speech, segments: Sequence[PhoneSegment]) -> Figure:
         times, values = _steps(segments, language)
         weights.plot(times, values, linewidth=max(0.8, 2.6 - number), label=language)
     weights.set(ylabel="(c) weight", xlabel="seconds of speech", xlim=(0, len(speech.pcm) / RATE))
-    weights.set_ylim(bottom=0)
+    weights.set_ylim(0, 1.1)
     figure.legend(loc="outside lower center", ncols=8, frameon=False)
     return figure
 

@@ -65,7 +65,7 @@ def gains(evaluation: Evaluation) -> Table:
             cells = (cell(difference(one.figures, base.figures), "accuracy", signed=True) for one in results)
             rows.append([f"accuracy %, {base.split} to {base.test}", *cells])
     pooled = [difference(evaluation.summaries[system], evaluation.summaries[baseline]) for system in others]
-    for name in ("eer_same", "eer_cross", "eer_hard", "eer_multi", "eer_mixed", "cllr"):
+    for name in ("eer_same", "eer_cross", "eer_hard", "eer_multi", "eer_mixed", "eer", "cllr"):
         if any(name in figures for figures in pooled):
             rows.append([SUMMARY_HEADINGS[name], *(cell(figures, name, signed=True) for figures in pooled)])
     return Table(f"paired differences from {baseline}", ["", *others], rows)
