@@ -3,10 +3,10 @@
 import re
 import sys
 import threading
-from collections.abc import Hashable
-from contextlib import redirect_stdout
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, redirect_stdout
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -20,7 +20,7 @@ _NO_CUDA = (
     "and the package onnxruntime-gpu in place of onnxruntime"
 )
 _NO_MEMORY = re.compile(r"bad.alloc|Failed to allocate memory|out of memory")
-_opening = threading.Lock()
+_sessions_lock = threading.Lock()
 
 
 class GraphSource(Hashable, Protocol):
@@ -58,8 +58,10 @@ def run_graph(
     """Run on all cores, or on one within a parallel task or if the graph is too `small` to gain from more."""
     threads = 1 if small or parallel.in_task() or device == "cuda" else parallel.cores()
     try:
-        with _opening:
-            session = _session(source, device, threads)
+        with _sessions_lock:
+            opening, opened = _session(source, device, threads)
+        with opening:  # a large graph takes a while, in which those that are open keep running
+            session = opened()
         results: list[Array] = session.run(outputs, inputs)
     except Exception as error:  # ONNX Runtime's errors have no base class, and none for memory
         if _NO_MEMORY.search(str(error)):
@@ -69,7 +71,13 @@ def run_graph(
 
 
 @lru_cache(maxsize=12)
-def _session(source: GraphSource, device: str, threads: int) -> Any:
+def _session(
+    source: GraphSource, device: str, threads: int
+) -> tuple[AbstractContextManager[object], Callable[[], Any]]:
+    return threading.Lock(), cache(partial(_open, source, device, threads))
+
+
+def _open(source: GraphSource, device: str, threads: int) -> Any:
     import onnxruntime
 
     # For a program that loaded ONNX Runtime before samevoice could turn its telemetry off.

@@ -1,5 +1,7 @@
 """The `samevoice` command. Modules here parse, call and print; they import the rest only when run."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -73,6 +75,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Without `arguments`, Typer reads the command line itself, and expands wildcards on Windows."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale lacks is spelt out
+    if arguments is None:
+        atexit.register(gc.freeze)  # collecting every module as Python exits is a tenth of a short command
     asked = [name for name in (sys.argv[1:] if arguments is None else arguments)[:1] if name in COMMANDS]
     try:
         with show_progress():
