@@ -1,12 +1,12 @@
-"""The one seam for parallel work: `parallel.run(function, items)`, on threads or on a Dask cluster."""
+"""The one seam for parallel work: `parallel.run(function, items)`, on threads, processes or a cluster."""
 
 import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, partial
 from itertools import chain, islice
@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_chosen: ContextVar[tuple[Executor, int] | None] = ContextVar("executor", default=None)
+_chosen: ContextVar[tuple[Executor, int, int] | None] = ContextVar("executor", default=None)
 _in_task: ContextVar[bool] = ContextVar("in_task", default=False)
 
 
@@ -70,9 +70,9 @@ def in_task() -> bool:
 
 
 @contextmanager
-def using(executor: Executor, workers: int) -> Iterator[None]:
-    """Send the work of `run` to `executor` within this block."""
-    token = _chosen.set((executor, workers))
+def using(executor: Executor, workers: int, *, batch: int = 1) -> Iterator[None]:
+    """Send the work of `run` to `executor` within this block, `batch` items at a time."""
+    token = _chosen.set((executor, workers, batch))
     try:
         yield
     finally:
@@ -89,7 +89,11 @@ def run(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[R
     if len(first) < 2 or in_task():
         yield from map(function, chain(first, rest))
     elif chosen := _chosen.get():
-        yield from _in_order(*chosen, function, chain(first, rest))
+        executor, workers, size = chosen
+        everything = chain(first, rest)
+        batches = iter(lambda: list(islice(everything, size)), [])
+        with closing(_in_order(executor, workers, partial(_each, function), batches)) as done:
+            yield from chain.from_iterable(done)
     else:
         with ThreadPoolExecutor(cores()) as threads:
             yield from _in_order(threads, cores(), function, chain(first, rest))
@@ -105,9 +109,13 @@ def as_task(function: Callable[[Item], Result], item: Item) -> Result:
         _in_task.reset(token)
 
 
+def _each(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    return list(map(function, items))
+
+
 def _in_order(
     executor: Executor, workers: int, function: Callable[[Item], Result], items: Iterable[Item]
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     task = partial(as_task, function)  # one object, so that a cluster sends it once
     pending: deque[Future[Result]] = deque()
     try:

@@ -8,6 +8,7 @@ from samevoice.cli import options
 from samevoice.cli.models import choose_model
 from samevoice.cli.terminal import notice, report_error
 from samevoice.outputs import EMBEDDINGS, check_output
+from samevoice.processes import forked
 
 
 @options.reads_audio
@@ -37,7 +38,9 @@ def embed(
         recordings = [reading.listed(row.audio) for _, row in entries]
         ids = [name for name, _ in entries]
     loaded = samevoice.load_model(choose_model(model), device=device, precision=precision)
-    with samevoice.connected(scheduler):
+    # Each process would hold its own copy of a large network, and gain little.
+    small = loaded.name == "builtin" and scheduler is None
+    with forked(len(recordings)) if small else samevoice.connected(scheduler):
         result = samevoice.embed(recordings, loaded, ids=ids)
     for error in result.errors:
         report_error(error)

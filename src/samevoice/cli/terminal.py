@@ -68,14 +68,11 @@ def _print_whole(columns: Sequence[str], rows: list[list[str]]) -> None:
     """The same layout with each row on one line, as a pipe or a file needs it."""
     from rich.cells import cell_len
 
-    widths = [max(map(cell_len, column)) for column in zip_longest(columns, *rows, fillvalue="")]
-    heading, *lines = (
-        " ".join(
-            f" {cell}{' ' * (width - cell_len(cell))} "
-            for cell, width in zip_longest(row, widths, fillvalue="")
-        )
-        for row in (columns, *rows)
-    )
+    padded = []
+    for column in zip_longest(columns, *rows, fillvalue=""):
+        width = max(map(cell_len, column))
+        padded.append([f" {cell}{' ' * (width - cell_len(cell))} " for cell in column])
+    heading, *lines = map(" ".join, zip(*padded, strict=True))
     rule = "─" if (sys.stdout.encoding or "utf").lower().startswith("utf") else "-"
     print("\n".join([heading, rule * cell_len(heading), *lines]), flush=True)
 
