@@ -27,13 +27,13 @@ from samevoice.gallery import Entry, Gallery
 QUERIES = 20
 
 
-def write_clips(recordings, folder, minutes):
+def write_clips(recordings, folder, minutes, suffix):
     paths, seconds = [], 0.0
     for recording in itertools.cycle(recordings):
         if seconds >= 60 * minutes:
             break
         samples = np.concatenate(list(decode(recording.audio)))
-        paths.append(folder / f"{len(paths)}.flac")
+        paths.append(folder / f"{len(paths)}.{suffix}")
         soundfile.write(paths[-1], samples, RATE)
         seconds += len(samples) / RATE
     return paths, seconds
@@ -59,7 +59,7 @@ def time_commands(paths, model, stock, folder, rounds):
     return median_seconds({"ours": lambda: run_together([ours]), "peer": lambda: run_together(peers)}, rounds)
 
 
-def time_identification(paths, enrolments, model, stock, folder):
+def time_identification(paths, enrolments, model, stock, folder, rounds):
     """From a file to a name, with one recording enrolled for each speaker."""
     network = sherpa_embed.extractor(stock, parallel.cores())
     manager = sherpa_onnx.SpeakerEmbeddingManager(network.dim)
@@ -72,7 +72,7 @@ def time_identification(paths, enrolments, model, stock, folder):
             "ours": lambda: [gallery.identify(path) for path in paths],
             "peer": lambda: [manager.search(sherpa_embed.embed(network, path), 0.6) for path in paths],
         }
-        return {name: seconds / len(paths) for name, seconds in median_seconds(work, 15).items()}
+        return {name: seconds / len(paths) for name, seconds in median_seconds(work, 3 * rounds).items()}
 
 
 def main():
@@ -81,6 +81,7 @@ def main():
     parser.add_argument("stock", type=Path)
     parser.add_argument("--model", default="campplus")
     parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--format", default="flac", choices=["flac", "wav", "mp3", "ogg"])
     parser.add_argument("--rounds", type=int, default=2)
     arguments = parser.parse_args()
     recordings = read_manifest(arguments.manifest)
@@ -88,12 +89,19 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         tests = [one for one in recordings if one.role != "enrol"]
-        paths, seconds = write_clips(tests, folder, arguments.minutes)
+        paths, seconds = write_clips(tests, folder, arguments.minutes, arguments.format)
         kept = np.mean([len(speech.pcm) / RATE / speech.duration for speech in map(read_speech, paths)])
-        one = time_identification(paths[:QUERIES], enrolments, arguments.model, arguments.stock, folder)
+        one = time_identification(
+            paths[:QUERIES], enrolments, arguments.model, arguments.stock, folder, arguments.rounds
+        )
         whole = time_commands(paths, arguments.model, arguments.stock, folder, arguments.rounds)
     rows = [
-        (f"`embed`, {seconds / 60:.0f} minutes in {len(paths)} FLAC clips", whole, 1, "s"),
+        (
+            f"`embed`, {seconds / 60:.3g} minutes in {len(paths)} {arguments.format.upper()} clips",
+            whole,
+            1,
+            "s",
+        ),
         (f"one warm identification of {seconds / len(paths):.0f} s", one, 1000, "ms"),
     ]
     print_table(

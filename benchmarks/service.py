@@ -1,6 +1,7 @@
 """The service beside the Python API, and under many clients at once. It starts its own server on loopback.
 
-    python benchmarks/service.py corpora/zh-en              # throughput, and the time of each route
+    python benchmarks/service.py corpora/zh-en              # throughput
+    python benchmarks/service.py corpora/zh-en --routes     # each route, on a small and a large input
     python benchmarks/service.py corpora/zh-en --soak 120   # 32 clients enrolling and identifying
 
 The clients run on the server's own cores, so their work counts against HTTP.
@@ -21,17 +22,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
 from http.client import HTTPConnection
+from itertools import cycle, islice
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
+import numpy as np
 import psutil
+import soundfile
+import synthetic_gallery
+from timing import print_table
+from websockets.sync.client import connect as connect_socket
 
-from samevoice import conversation, parallel
+from samevoice import decode, parallel
+from samevoice.audio import RATE
 from samevoice.corpus.manifests import read_manifest
 from samevoice.gallery import Entry, Gallery
 
 TOKEN, BOUNDARY = secrets.token_hex(), secrets.token_hex()
 CLIENTS, ROUNDS, FILES = 32, 5, 80
+CLIPS = {"small": 1, "large": 24}  # of 5 s, joined
 
 
 @contextmanager
@@ -56,14 +65,13 @@ def call(connection, method, route, path=None, **fields):
     part = f'--{BOUNDARY}\r\nContent-Disposition: form-data; name="%s"%s\r\n\r\n'.encode()
     body = b"".join(part % (name.encode(), b"") + f"{value}\r\n".encode() for name, value in fields.items())
     if path:
-        body += (
-            part % (b"file", b'; filename="clip"') + path.read_bytes() + f"\r\n--{BOUNDARY}--\r\n".encode()
-        )
+        body += part % (b"file", b'; filename="clip"') + path.read_bytes() + b"\r\n"
+    body += f"--{BOUNDARY}--\r\n".encode() if body else b""
     headers = {
         "Authorization": f"Bearer {TOKEN}",
         "Content-Type": f"multipart/form-data; boundary={BOUNDARY}",
     }
-    connection.request(method, f"/v1/{route}", body, headers)
+    connection.request(method, urljoin("/v1/", route), body, headers)
     response = connection.getresponse()
     return response.status, response.read()
 
@@ -107,29 +115,83 @@ def throughput(gallery, port, paths):
         print(f"| {label} | {python:.1f} | {http:.1f} | {http / python:.2f} |")
 
 
-def routes(gallery, port, test):
-    path, speaker = test.path, test.speaker
-    with connect(port) as connection:
-        pairs = {
-            "list": (gallery.speakers, ("GET", "speakers"), {}),
-            "verify": (lambda: gallery.verify(speaker, path), ("POST", "verify", path), {"speaker": speaker}),
-            "timeline": (lambda: conversation.timeline(gallery, path), ("POST", "timeline", path), {}),
-            "enrol": (
-                lambda: gallery.enroll("a", path, force=True),
-                ("POST", "speakers", path),
-                {"speaker": "b", "force": "true"},
-            ),
-            "remove": (lambda: gallery.remove("a"), ("DELETE", "speakers/b"), {}),
+def requests(port, one_voice, several, turn):
+    """Each route's name, and a request to it. Each `turn` changes other speakers."""
+
+    def ask(*request, **fields):
+        with connect(port) as connection:
+            status, body = call(connection, *request, **fields)
+        assert status in (200, 204), body
+        return body
+
+    def live():
+        samples = soundfile.read(several, dtype="<i2")[0]
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        with connect_socket(
+            f"ws://127.0.0.1:{port}/v1/live", additional_headers=headers, max_queue=None, proxy=None
+        ) as socket:
+            for chunk in np.array_split(samples, len(samples) * 10 // RATE):
+                socket.send(chunk.tobytes())
+            socket.send("end")
+            assert all("error" not in json.loads(event) for event in socket)
+
+    def timeline():
+        timelines.append(ask("POST", "timeline", several).decode())
+
+    def stranger():
+        fields = {"timeline": timelines[-1], "label": "Stranger 1", "speaker": "stranger"}
+        ask("POST", "strangers", several, **fields)
+
+    timelines, (a, b, c) = [], (f"synthetic {3 * turn + number}" for number in range(3))
+    for route in (
+        "/ready",
+        "/metrics",
+        "token",
+        "speakers",
+        "recordings",
+        "recordings/90/audio",
+        "check",
+        "export",
+    ):
+        yield f"GET {route.replace('90', 'ID')}", partial(ask, "GET", route)
+    yield "POST speech", partial(ask, "POST", "speech", several)
+    yield "POST identify", partial(ask, "POST", "identify", one_voice)
+    yield "POST verify", partial(ask, "POST", "verify", one_voice, speaker=a)
+    yield "POST timeline", timeline
+    yield "WebSocket live", live
+    yield "POST strangers", stranger
+    yield "POST speakers", partial(ask, "POST", "speakers", one_voice, speaker="new", force="true")
+    yield "PATCH recordings/ID", partial(ask, "PATCH", f"recordings/{89 - turn}", language="fr")
+    yield "POST rename", partial(ask, "POST", "rename", speaker=a, name=a.upper())
+    yield "POST merge", partial(ask, "POST", "merge", speaker=b, other=c)
+    yield "DELETE recordings/ID", partial(ask, "DELETE", f"recordings/{80 - 3 * turn}")
+    for name in "new", "stranger":
+        yield "DELETE speakers/NAME", partial(ask, "DELETE", f"speakers/{name}")
+
+
+def routes(tests, model, folder):
+    """The quicker of two turns, since the first also opens the networks."""
+    columns, milliseconds = ["ms"], {}
+    own = [one for one in tests if one.speaker == tests[0].speaker]
+    for size, clips in CLIPS.items():
+        files = {
+            folder / f"{size}-one.wav": islice(cycle(own), clips),
+            folder / f"{size}.wav": tests[::4][:clips],
         }
-        seconds = {name: [] for name in pairs}
-        for _ in range(ROUNDS):
-            for name, (python, request, fields) in pairs.items():
-                over_http = partial(answered, connection, *request, **fields)
-                seconds[name].append((timed(python)[0], timed(over_http)[0]))
-    print("\n| one request, ms | Python | HTTP |\n|---|---|---|")
-    for name, times in seconds.items():
-        python, http = (1000 * statistics.median(column) for column in zip(*times, strict=True))
-        print(f"| {name} | {python:.1f} | {http:.1f} |")
+        for path, recordings in files.items():
+            samples = np.concatenate([block for one in recordings for block in decode(one.audio)])
+            soundfile.write(path, samples, RATE)
+        speakers, location = synthetic_gallery.SPEAKERS[size], folder / f"{size}.db"
+        synthetic_gallery.fill(location, model, speakers, recordings=3)
+        columns.append(f"{len(samples) / RATE:.0f} s, {speakers:,} speakers")
+        with served(Gallery(location)) as (port, _):
+            for turn in range(2):
+                for name, request in requests(port, *files, turn):
+                    times = milliseconds.setdefault(name, {})
+                    times[size] = min(times.get(size, np.inf), 1000 * timed(request)[0])
+    print_table(
+        columns, [[name, *(f"{one:,.0f}" for one in times.values())] for name, times in milliseconds.items()]
+    )
 
 
 def soak(gallery, port, server, tests, seconds):
@@ -170,6 +232,7 @@ def main():
     parser.add_argument("--model")
     parser.add_argument("--gallery", help="an empty PostgreSQL database to use in place of a file")
     parser.add_argument("--files", type=int, default=FILES)
+    parser.add_argument("--routes", action="store_true")
     parser.add_argument("--soak", type=float, metavar="SECONDS")
     arguments = parser.parse_args()
     recordings = read_manifest(arguments.corpus / "manifest.csv")
@@ -178,6 +241,8 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         Gallery(arguments.gallery or Path(folder, "gallery.db"), arguments.model) as gallery,
     ):
+        if arguments.routes:
+            return routes(tests, arguments.model, Path(folder))
         if gallery.exists():
             sys.exit(f"{gallery.location} already holds a gallery")
         first = {one.speaker: one for one in reversed(recordings) if one.role == "enrol"}
@@ -186,7 +251,7 @@ def main():
             if arguments.soak:
                 soak(gallery, port, server, tests, arguments.soak)
             throughput(gallery, port, [one.path for one in random.Random(0).sample(tests, arguments.files)])
-            routes(gallery, port, tests[0])
+    return None
 
 
 if __name__ == "__main__":
