@@ -41,7 +41,9 @@ class Jfa(System[Array]):
         features = options.features or _FEATURES
         chosen = in_languages(background, options.languages)
         recordings = augmented(chosen)
-        ubm = background_mixture(recordings, features, options.components or _COMPONENTS, options.seed)
+        # Stepwise EM fits the speech better, but its even components cost JFA two points of accuracy.
+        components = options.components or _COMPONENTS
+        ubm = background_mixture(recordings, features, components, options.seed, stepwise=False)
         # A few speakers show only a few directions.
         speakers = len({one.speaker or one for one in chosen})
         ranks = Ranks(*(min(rank, speakers) for rank in cls.ranks))
