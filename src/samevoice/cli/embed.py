@@ -29,16 +29,19 @@ def embed(
         raise BadParameter("must end in .npz", param_hint="--output")
 
     check_output(output, EMBEDDINGS)
-    recordings, ids = reading.recordings(files or []), None
+    recordings, ids, speakers = reading.recordings(files or []), None, None
     if manifest is not None:
         from samevoice.corpus.manifests import read_entries
 
         entries = read_entries(manifest, need_speaker=False)
         recordings = [reading.listed(row.audio) for _, row in entries]
         ids = [name for name, _ in entries]
+        speakers = (
+            [str(row.speaker) for _, row in entries] if all(row.speaker for _, row in entries) else None
+        )
     loaded = samevoice.load_model(choose_model(model), device=device, precision=precision)
     with samevoice.connected(scheduler):
-        result = samevoice.embed(recordings, loaded, ids=ids)
+        result = samevoice.embed(recordings, loaded, ids=ids, speakers=speakers)
     for error in result.errors:
         report_error(error)
     if len(result.vectors):

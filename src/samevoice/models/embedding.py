@@ -41,18 +41,29 @@ class Embeddings:
 
 
 def embed(
-    recordings: AudioLike | Iterable[AudioLike], model: ModelLike = None, *, ids: Sequence[str] | None = None
+    recordings: AudioLike | Iterable[AudioLike],
+    model: ModelLike = None,
+    *,
+    ids: Sequence[str] | None = None,
+    speakers: Sequence[str] | None = None,
 ) -> Embeddings:
-    """Embed recordings on all cores. `ids` are names for them besides their paths, as in a trial list."""
+    """Embed recordings on all cores. `ids` are names for them besides their paths, as in a trial list.
+
+    `speakers` says whose each one is, which `score` needs to train PLDA.
+    """
     given = list(expand(recordings))
-    if ids and len(ids) != len(given):
-        raise ListError(f"{len(ids)} ids were given for {len(given)} recordings; a folder cannot have one id")
+    labels = {name: values for name, values in [("ids", ids), ("speakers", speakers)] if values}
+    for name, values in labels.items():
+        if len(values) != len(given):
+            raise ListError(
+                f"{len(values)} {name} were given for {len(given)} recordings; a folder cannot have just one"
+            )
     model = load_model(model)
     system = embedding_system(model.system)
     results = list(each(partial(_row, system), given, "Embedding"))
     errors = [one for one in results if isinstance(one, Failure)]
     rows = [
-        row | ({"ids": np.array(ids[index])} if ids else {})
+        row | {name: np.array(values[index]) for name, values in labels.items()}
         for index, row in enumerate(results)
         if not isinstance(row, Failure)
     ]
