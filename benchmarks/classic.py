@@ -142,13 +142,14 @@ def scoring(speeches: Sequence[Speech], folder: Path, scale: float) -> Rows:
         )
 
     work = {
-        OURS: ours,
         "Kaldi": partial(by_speaker, "Kaldi", partial(peers.kaldi_likelihoods, features=archive), models),
         "scikit-learn": partial(
             by_speaker, "scikit-learn", scikit, list(map(peers.scikit_mixture, mixtures))
         ),
     }
-    yield from compared(f"scoring {SPEAKERS} speakers × {len(tokens):,} tokens", work)
+    label = f"scoring {SPEAKERS} speakers × {len(tokens):,} tokens"
+    for peer, rounds in [("Kaldi", 1), ("scikit-learn", 3)]:
+        yield from compared(label, {OURS: ours, peer: work[peer]}, rounds)
     for theirs in scores.values():
         np.testing.assert_allclose(theirs, scores[OURS], atol=0.01)
 

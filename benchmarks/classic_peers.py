@@ -1,5 +1,6 @@
 """The peers of classic.py: each does our work in its own usual way, in its quickest setting."""
 
+import os
 import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -18,7 +19,12 @@ _WINDOW = np.hamming(400).astype(np.float32)
 
 
 def kaldi(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+    """Its own threads or processes already fill the cores, so those of its BLAS would only slow it."""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    done = subprocess.run(
+        list(map(str, command)), check=True, capture_output=True, text=True, env=environment
+    )
+    return done.stdout
 
 
 def write_features(path: Path, matrices: Sequence[Array]) -> str:

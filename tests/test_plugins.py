@@ -15,6 +15,7 @@ import pytest
 
 import samevoice as api
 from samevoice import cache, systems
+from samevoice.models.store import assemble, flatten
 
 PAGE = (Path(__file__).parent.parent / "docs/plugins.md").read_text()
 FILES = dict(re.findall(r"^```\w+\n# (\S+)\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE))
@@ -131,6 +132,12 @@ def test_an_encoder_is_given_the_speech_and_no_folder_takes_its_place(site):
     api.save_model(api.load_model("builtin"), "spectrum")
     with api.Gallery("voices.db") as gallery:
         assert gallery.model.system.dimensions == 80
+
+
+def test_a_trained_encoder_that_was_not_saved_is_not_mistaken_for_the_bare_one(site):
+    trained = assemble("spectrum", "spectrum", *flatten(api.load_model("spectrum")))
+    with pytest.raises(api.ModelError, match="no such model"):
+        api.load_model(trained.name)
 
 
 def test_an_edit_changes_what_is_cached_and_remakes_a_gallery(site, untrained):

@@ -4,7 +4,7 @@ from scipy.stats import multivariate_normal
 
 from samevoice.evaluation.metrics import eer
 from samevoice.learning.fusion_weights import fitted_shares
-from samevoice.learning.plda import Plda
+from samevoice.learning.plda import EmbeddingPlda, Plda
 from samevoice.learning.whitening import unit_length
 
 
@@ -33,6 +33,26 @@ def test_it_learns_to_ignore_planted_channel_directions():
     cosines = unit_length(tests) @ unit_length(enrolled).T
     assert eer(ours[target], ours[~target]) < 0.03
     assert eer(cosines[target], cosines[~target]) > 0.25
+
+
+def test_embeddings_score_as_the_joint_gaussians_of_their_shrunk_covariances():
+    rng = np.random.default_rng(0)
+    speakers = np.arange(60).repeat(5)
+    voices, sessions = (rng.normal(size=(count, 6)) @ rng.normal(size=(6, 6)) for count in (60, 300))
+    vectors = (3 + voices[speakers] + sessions).astype(np.float32)
+    plda = EmbeddingPlda.fit(vectors, speakers.tolist())
+
+    unit = unit_length(vectors - vectors.mean(axis=0))
+    within = np.mean([np.cov(unit[speakers == one].T) for one in range(60)], axis=0)
+    within, between = (
+        (one + np.eye(6) * np.trace(one) / 6) / 2 for one in (within, np.cov(unit.T, bias=True) - within)
+    )
+    same = multivariate_normal(cov=np.kron(np.ones((2, 2)), between) + np.kron(np.eye(2), within))
+    alone = multivariate_normal(cov=between + within)
+    expected = [
+        [same.logpdf(np.r_[a, b]) - alone.logpdf(a) - alone.logpdf(b) for b in unit[:8]] for a in unit[:8]
+    ]
+    np.testing.assert_allclose(plda.tested(vectors[:8]) @ plda.enrolled(vectors[:8]).T, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(("leads", "best"), [((2, 1, 0), (2 / 3, 1 / 3, 0)), ((-1, 1, 1), (0, 0.5, 0.5))])

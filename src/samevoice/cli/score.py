@@ -28,6 +28,15 @@ def score(
         Path | None, Option(help="The recordings of each enrolled name: spk2utt, or NIST's enrolment table.")
     ] = None,
     model: options.ModelOption = None,
+    plda: Annotated[
+        Path | None, Option(metavar="NPZ|LIST", help="Score by PLDA, trained on these other speakers.")
+    ] = None,
+    cohort: Annotated[
+        Path | None, Option(metavar="NPZ|LIST", help="Apply AS-norm against these other people's recordings.")
+    ] = None,
+    top: Annotated[
+        int | None, Option(help="How many of the cohort's closest recordings count.", show_default="300")
+    ] = None,
     output: Annotated[Path | None, Option(help="Write the scores here, not to standard output.")] = None,
     prior: Prior = 0.01,
     device: options.Device = "cpu",
@@ -42,17 +51,27 @@ def score(
 
     metrics.bayes_threshold(prior)
     if output:
-        check_output(output, SCORES, trial_list, enrolments)
+        check_output(output, SCORES, trial_list, enrolments, plda, cohort)
     scorer = (
         model if embeddings else samevoice.load_model(choose_model(model), device=device, precision=precision)
     )
     with samevoice.connected(scheduler):
         found = samevoice.score(
-            trial_list, scorer, embeddings=embeddings, manifest=manifest, root=root, enrolments=enrolments
+            trial_list,
+            scorer,
+            embeddings=embeddings,
+            manifest=manifest,
+            root=root,
+            enrolments=enrolments,
+            plda=plda,
+            cohort=cohort,
+            top=top,
         )
     if as_json and found.trials.target is None and output is None:
         raise SamevoiceError(f"{trial_list}: has no key, so --json has no metrics to print; add --output")
-    if not found.calibrated:
+    if plda or cohort:
+        notice("Scores by --plda or --cohort are not calibrated, so they have no actual DCF or Cllr.")
+    elif not found.calibrated:
         notice(
             "These scores are cosine similarities, not likelihood ratios; samevoice adapt calibrates a model."
         )

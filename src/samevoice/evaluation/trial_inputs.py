@@ -22,7 +22,7 @@ from samevoice.models.model import Model, Representation
 from samevoice.progress import track
 from samevoice.systems.embedding import NO_SUMMARY, EmbeddingSystem
 
-_PER_RECORDING = ("paths", "embeddings", "ids", "seconds", "bandwidths", "clipping")
+_PER_RECORDING = ("paths", "embeddings", "ids", "speakers", "seconds", "bandwidths", "clipping")
 _ORIGIN = ("model", "fingerprint", "identity")
 
 
@@ -56,9 +56,26 @@ class Archive:
         """The model that made it, if that is recorded."""
         return str(self.arrays["model"]) if "model" in self.arrays else None
 
+    @property
+    def speakers(self) -> list[str | None]:
+        if "speakers" not in self.arrays:
+            return [None] * len(self.arrays["paths"])
+        return [str(speaker) for speaker in self.arrays["speakers"].tolist()]
+
+    def unnamed(self) -> list[Representation]:
+        """Every row, without its language, which only a calibration needs."""
+        return [self._representation(row, NO_SUMMARY, None) for row in range(len(self.arrays["paths"]))]
+
+    def check_comparable(self, model: Model | None, other: "Archive | None") -> None:
+        """Refuse vectors that `model` did not make or, without one, that cannot be like those of `other`."""
+        if model is not None:
+            self._check_made_by(model, f", so it cannot be compared with the vectors of {model.name}")
+        elif other and (size := self.arrays["embeddings"].shape[1]) != other.arrays["embeddings"].shape[1]:
+            raise ListError(f"{self.path}: has vectors of {size} numbers, unlike those of {other.path}")
+
     def represent(self, segments: Collection[TrialSide], model: Model | None) -> list[Representation]:
         if model is not None:
-            self._check_made_by(model)
+            self._check_made_by(model, "; leave out --model to score cosines")
         columns = (self.arrays[name].astype(str).tolist() for name in ("ids", "paths") if name in self.arrays)
         rows = match_names((one.name for one in segments), list(zip(*columns, strict=True)), self.path)
         if other := next((one for one in segments if (channel_number(one.side) or 1) > 1), None):
@@ -98,11 +115,9 @@ class Archive:
                     yield np.frombuffer(file.read(size * dtype.itemsize), dtype, size)
                 npz.check_end(file)
 
-    def _check_made_by(self, model: Model) -> None:
+    def _check_made_by(self, model: Model, advice: str) -> None:
         if not {"model", "fingerprint", "seconds", "bandwidths"} <= self.arrays.keys():
-            raise ModelError(
-                f"{self.path}: was not written by samevoice embed; leave out --model to score cosines"
-            )
+            raise ModelError(f"{self.path}: was not written by samevoice embed{advice}")
         # Models that were adapted from one encoder share its embeddings.
         identity = model.system.identity
         same_encoder = identity is not None and identity == str(self.arrays.get("identity"))

@@ -10,9 +10,8 @@ from samevoice import parallel
 from samevoice.arrays import Array
 from samevoice.corpus.trials import TrialList, TrialSide
 from samevoice.errors import ListError
-from samevoice.learning.whitening import unit_length
+from samevoice.evaluation.trial_back_ends import Groups, VectorBackEnd
 from samevoice.models.model import Model, Representation, Voiceprint, quality_of
-from samevoice.systems.embedding import EmbeddingSystem
 
 _PAIRS_AT_ONCE = 2048  # their vectors stay in the processor's cache
 _DENSE_BLOCK = 64  # enrolments scored together, when most of their pairs with the tests are wanted
@@ -21,29 +20,37 @@ _DENSE_BLOCK = 64  # enrolments scored together, when most of their pairs with t
 Represent = Callable[[Mapping[TrialSide, bool]], Sequence[Representation]]
 
 
-def score_trials(
+def represented_sides(
     trials: TrialList,
     represent: Represent,
-    model: Model | None,
-    enrolments: Mapping[str, Sequence[TrialSide]] | None = None,
-) -> Array:
-    """(trials,) scores by `model`; with none, the cosines of the embeddings.
+    enrolments: Mapping[str, Sequence[TrialSide]] | None,
+    *,
+    enrolling: bool,
+) -> tuple[Groups, list[Representation]]:
+    """The recordings of each enrolment, and the tests.
 
     `enrolments` gives the recordings of each enrolled name. Without it, each name is one recording.
+    Without `enrolling`, they are represented as tests are.
     """
     if enrolments is None:
         enrolments = {name: [TrialSide(name)] for name in trials.enrolments}
     if unknown := next((name for name in trials.enrolments if not enrolments.get(name)), None):
         raise ListError(f"the list of enrolments has no recordings for {unknown!r}")
     groups = [list(dict.fromkeys(enrolments[name])) for name in trials.enrolments]
-    segments = dict.fromkeys(trials.tests, False) | {one: True for group in groups for one in group}
+    segments = dict.fromkeys(trials.tests, False) | {one: enrolling for group in groups for one in group}
     represented = dict(zip(segments, represent(segments), strict=True))
-    tests = [represented[one] for one in trials.tests]
-    if model is None:
-        means = np.array([_directions([represented[one] for one in group]).mean(axis=0) for group in groups])
-        enrolled, tested = unit_length(means), _directions(tests)
-        return _by_pairs(lambda test, speaker: np.einsum("ij,ij->i", enrolled[speaker], tested[test]), trials)
-    voiceprints = [model.voiceprint([(represented[one], None) for one in group]) for group in groups]
+    return [[represented[one] for one in group] for group in groups], [
+        represented[one] for one in trials.tests
+    ]
+
+
+def score_trials(
+    trials: TrialList, groups: Groups, tests: Sequence[Representation], model: Model | VectorBackEnd
+) -> Array:
+    """(trials,) scores."""
+    if isinstance(model, VectorBackEnd):
+        return _by_pairs(model.pair_scorer(tests, groups), trials)
+    voiceprints = [model.voiceprint([(one, None) for one in group]) for group in groups]
     batch, quality = model.batch(voiceprints), replace(quality_of(tests), cohort=np.zeros(len(tests), str))
     if not (scorer := model.system.pair_scorer([one.arrays for one in tests], batch.stack)):
         return _by_blocks(model, voiceprints, tests, trials)
@@ -55,10 +62,6 @@ def score_trials(
         ),
         trials,
     )
-
-
-def _directions(recordings: Sequence[Representation]) -> Array:
-    return unit_length(np.array([EmbeddingSystem.embedding(one.arrays) for one in recordings], np.float32))
 
 
 def _by_pairs(scorer: Callable[[Array, Array], Array], trials: TrialList) -> Array:

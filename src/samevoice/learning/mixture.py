@@ -15,10 +15,11 @@ from samevoice.arrays import Array, Arrays
 
 RELEVANCE = 16.0
 _BLOCK = 1 << 17  # frames × components
+_SCORING_BLOCK = 1 << 19  # scoring makes fewer passes over a block, and gains more from fewer calls
 _NEGLIGIBLE = -50.0  # a log posterior; lower ones would give denormal numbers, which are slow
 _RANGE = 86.0  # float32 holds the exponential of this and of its negative
 _REMOTE = -62.0  # the terms clipped at -_RANGE can matter to a sum whose log is lower
-_ROWS = 256  # components of several mixtures in one product
+_ROWS = 1024  # components of several mixtures in one product
 _ABSENT = -1e30  # the log weight of padding
 
 
@@ -112,7 +113,7 @@ class Bank:
         components, mixtures, _ = self.coefficients.shape
         shifts, groups = self._scaled
         logs, at = np.empty((len(frames), mixtures), np.float32), 0
-        for powers in _blocks(frames, len(groups[0])):
+        for powers in _blocks(frames, len(groups[0]), _SCORING_BLOCK):
             columns, room = powers.T.copy(), np.empty((len(groups[0]), len(powers)), np.float32)
             block = np.concatenate([_log_sums(group, components, columns, room) for group in groups])
             np.subtract(block.T, shifts, out=logs[at : at + len(powers)])
@@ -147,9 +148,9 @@ def _log_sums(scaled: Array, components: int, powers: Array, room: Array) -> Arr
     return logs
 
 
-def _blocks(frames: Array, components: int) -> Iterator[Array]:
+def _blocks(frames: Array, components: int, block_size: int = _BLOCK) -> Iterator[Array]:
     """Yield [1, x, x²] for blocks of frames."""
-    size = min(max(_BLOCK // components, 128), 2048)
+    size = min(max(block_size // components, 128), 2048)
     dimensions = frames.shape[1]
     for at in range(0, len(frames), size):
         block = frames[at : at + size]

@@ -21,6 +21,7 @@ _ENROLLED = 2  # k. A speaker's recordings share a device, so more of them are n
 _WHITENING_FLOOR = 0.05  # of the mean variance
 _SHRINKAGE = 0.2  # of the within-speaker covariance, toward the total one
 _LEAST_BETWEEN = 0.2
+_SPHERE_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,50 @@ class Plda:
     def _variances(self) -> Array:
         variances: Array = 1 + self.between / (_ENROLLED * self.between + 1)
         return variances
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddingPlda:
+    """The same model for neural embeddings, with k = 1, so that a score is symmetric in its two vectors.
+
+    Training has already spread such vectors evenly, so both covariances are shrunk toward spheres. With few
+    speakers the score then stays near the cosine.
+    """
+
+    mean: Array  # (R,)
+    projection: Array  # (R, R)
+    between: Array  # (R,) b
+
+    @classmethod
+    def fit(cls, vectors: Array, speakers: Sequence[Hashable]) -> Self:
+        mean = vectors.mean(axis=0)
+        unit = unit_length(vectors - mean)
+        scatter = within_covariance(unit, speakers).astype(np.float64)
+        total = unit.T @ unit / len(unit) - np.outer(unit.mean(axis=0), unit.mean(axis=0))
+        within = _inverse_root(_toward_sphere(scatter), 0)
+        variances, directions = np.linalg.eigh(within.T @ _toward_sphere(total - scatter) @ within)
+        return cls(*(part.astype(np.float32) for part in (mean, within @ directions, variances.clip(0))))
+
+    def enrolled(self, vectors: Array) -> Array:
+        """(n, R + 2) rows, whose products with those of `tested` are log-likelihood ratios."""
+        shared, own = self._terms(vectors)
+        return np.column_stack([shared, own, np.ones_like(own)])
+
+    def tested(self, vectors: Array) -> Array:
+        shared, own = self._terms(vectors)
+        return np.column_stack([shared, np.ones_like(own), own])
+
+    def _terms(self, vectors: Array) -> tuple[Array, Array]:
+        """The ratio is Σ c·e·t + f(e) + f(t), where c = b / (2b + 1). These are √c·x and f(x)."""
+        b, projected = self.between, unit_length(vectors - self.mean) @ self.projection
+        shared = projected * np.sqrt(b / (2 * b + 1))
+        return shared, np.log((b + 1) ** 2 / (2 * b + 1)).sum() / 4 - shared**2 @ (b / (b + 1)) / 2
+
+
+def _toward_sphere(covariance: Array) -> Array:
+    sphere = np.eye(len(covariance)) * covariance.diagonal().mean()
+    shrunk: Array = (1 - _SPHERE_SHARE) * covariance + _SPHERE_SHARE * sphere
+    return shrunk
 
 
 def _inverse_root(covariance: Array, floor: float) -> Array:

@@ -16,7 +16,7 @@ from samevoice.learning.classifier import Classifier
 from samevoice.models.model import Model
 from samevoice.npz import read_npz
 from samevoice.plugins import is_ours
-from samevoice.systems import stored_class
+from samevoice.systems import SYSTEMS, stored_class
 from samevoice.systems.base import Settings, System
 from samevoice.systems.contract import checked_state
 
@@ -89,9 +89,12 @@ def flatten(model: Model) -> tuple[Settings, Arrays]:
 def assemble(name: str, system: str, settings: Settings, arrays: Arrays) -> Model:
     """The inverse of `flatten`."""
     calibration, identifier = unnest("calibration", arrays), unnest("identifier", arrays)
+    built = stored_class(system).from_state(settings, unnest("system", arrays))
+    if name == system and built.identity and system not in SYSTEMS:
+        name += " (trained)"  # a gallery that recorded the bare name would reopen with the bare encoder
     return Model(
         name,
-        stored_class(system).from_state(settings, unnest("system", arrays)),
+        built,
         Calibration(**calibration) if calibration else None,
         Classifier(**identifier) if identifier else None,
     )
