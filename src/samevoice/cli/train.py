@@ -14,7 +14,7 @@ Smoothing = Annotated[
 ]
 Reading = Annotated[
     Literal["written", "segment", "logs"] | None,
-    Option(help="How fusion, lid-norm and pr-norm sum likelihoods: as written, in each segment, or as logs."),
+    Option(metavar="NAME", help="How the paper's systems sum likelihoods: written, segment or logs."),
 ]
 Distances = Annotated[
     list[str] | None,
