@@ -134,7 +134,7 @@ def _pools(every: Sequence[Scored]) -> tuple[list[Scored], list[Scored], list[Sc
     The first are the splits of a named language, or `first` if it has more trials: it repeats theirs.
     """
     named, first = ([one for one in every if len(one.split.shares) == count] for count in (1, 0))
-    single = max(named, first, key=lambda splits: sum(one.only(~one.mixed).scores.size for one in splits))
+    single = max(named, first, key=lambda splits: sum(one.scores[~one.mixed].size for one in splits))
     multilingual = [one for one in every if one.split.multilingual]
     return (
         [one.only(~one.mixed) for one in single],

@@ -8,7 +8,7 @@ import numpy as np
 from samevoice.arrays import Array
 from samevoice.learning.plda import EmbeddingPlda
 from samevoice.learning.whitening import unit_length
-from samevoice.models.model import Model, Representation, VoiceprintBatch
+from samevoice.models.model import Model, Representation, Voiceprint, VoiceprintBatch
 from samevoice.systems.embedding import EmbeddingSystem
 
 Groups = Sequence[Sequence[Representation]]  # the recordings of each enrolment
@@ -44,7 +44,7 @@ class ModelBackEnd:
     model: Model
 
     def enrolled(self, groups: Groups) -> VoiceprintBatch:
-        return self.model.batch([self.model.voiceprint([(one, None) for one in group]) for group in groups])
+        return self.model.batch(voiceprints_of(self.model, groups))
 
     def tested(self, tests: Sequence[Representation]) -> Sequence[Representation]:
         return tests
@@ -52,6 +52,10 @@ class ModelBackEnd:
     def scores(self, tested: Sequence[Representation], enrolled: VoiceprintBatch) -> Array:
         """(tests, enrolments)."""
         return self.model.raw_scores(tested, enrolled)
+
+
+def voiceprints_of(model: Model, groups: Groups) -> list[Voiceprint]:
+    return [model.voiceprint([(one, None) for one in group]) for group in groups]
 
 
 def directions(recordings: Sequence[Representation]) -> Array:

@@ -10,7 +10,7 @@ from samevoice import parallel
 from samevoice.arrays import Array
 from samevoice.corpus.trials import TrialList, TrialSide
 from samevoice.errors import ListError
-from samevoice.evaluation.trial_back_ends import Groups, VectorBackEnd
+from samevoice.evaluation.trial_back_ends import Groups, VectorBackEnd, voiceprints_of
 from samevoice.models.model import Model, Representation, Voiceprint, quality_of
 
 _PAIRS_AT_ONCE = 2048  # their vectors stay in the processor's cache
@@ -50,7 +50,7 @@ def score_trials(
     """(trials,) scores."""
     if isinstance(model, VectorBackEnd):
         return _by_pairs(model.pair_scorer(tests, groups), trials)
-    voiceprints = [model.voiceprint([(one, None) for one in group]) for group in groups]
+    voiceprints = voiceprints_of(model, groups)
     batch, quality = model.batch(voiceprints), replace(quality_of(tests), cohort=np.zeros(len(tests), str))
     if not (scorer := model.system.pair_scorer([one.arrays for one in tests], batch.stack)):
         return _by_blocks(model, voiceprints, tests, trials)

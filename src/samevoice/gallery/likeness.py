@@ -125,7 +125,7 @@ class Others:
     def add(self, name: str, voiceprint: Voiceprint) -> None:
         self._spellings.setdefault(name.casefold(), name)
         if voiceprint.seconds and name not in self._columns:
-            self._columns.setdefault(name, len(self._columns))
+            self._columns[name] = len(self._columns)
             self._names.append(name)
             self._added[name] = voiceprint
 

@@ -35,7 +35,9 @@ def check_vacant(folder: str | os.PathLike[str]) -> None:
 
 def save_model(model: Model, folder: str | os.PathLike[str]) -> None:
     check_vacant(folder)
-    _check_reopens(model.system, folder)
+    for system in model.system.subsystems():
+        if not is_ours(type(system).__module__):
+            _check_reopens(system, folder)
     settings, arrays = flatten(model)
     with atomic(Path(folder).resolve()) as draft:
         draft.mkdir()
@@ -46,10 +48,6 @@ def save_model(model: Model, folder: str | os.PathLike[str]) -> None:
 
 def _check_reopens(system: System[Any], folder: str | os.PathLike[str]) -> None:
     """A model records only its system's name. It must not come back as some other class of that name."""
-    if is_ours(type(system).__module__):
-        for part in getattr(system, "parts", ()):
-            _check_reopens(part, folder)
-        return
     try:
         found = stored_class(system.name)
     except PluginError:
