@@ -24,9 +24,12 @@ def test_spanish_is_recognised_from_an_english_enrolment(examples, tmp_path, mod
     assert [answer.candidates[0].speaker for answer in found.values()] == [one.speaker for one in tests]
     assert all(answer.speaker == one.speaker for one, answer in found.items() if one.language != "es")
     spanish = [answer for one, answer in found.items() if one.language == "es"]
-    assert all(answer.candidates[0].llr > 1 and answer.candidates[1].llr < 0.5 for answer in spanish)
-    # For builtin her Spanish is evidence, but not enough for a name.
-    assert "Allison Smith" in [answer.speaker for answer in spanish] or gallery.model.name == "builtin"
+    assert all(answer.candidates[1].llr < min(0.5, answer.candidates[0].llr - 4) for answer in spanish)
+    if gallery.model.name == "builtin":  # her Spanish can be good evidence, and yet not enough for a name
+        assert spanish[0].candidates[0].llr > 3
+    else:
+        assert all(answer.candidates[0].llr > 1 for answer in spanish)
+        assert "Allison Smith" in [answer.speaker for answer in spanish]
 
 
 def test_the_readmes_gallery_names_spanish_and_no_stranger(examples, tmp_path, model):

@@ -31,8 +31,9 @@ FOLDS = 3
 TESTS = ("test", "stranger")
 FULL = (WHOLE, LENGTHS[-1])
 MIN_SPEAKERS = 12  # of a language, or of a source in a language, for it to count as a group
-# The share of each rate of strangers that the ceiling aims at. Few unseen voices show the tail of `builtin`.
-CAUTION = {"campplus": 0.7, "builtin": 0.5}
+# The shares of each rate of strangers that the ceiling aims at. Few unseen voices show the tail of `builtin`,
+# and it finds two announcers of one studio more alike than any of them.
+CAUTION = {"campplus": {}, "builtin": {"caution": 0.4, "lone_caution": 0.012}}
 TWINS = 0.65  # no two of the background's speakers of different languages have a cosine above 0.63
 
 
@@ -163,7 +164,7 @@ def fit_model(encoder: str, data: Takes, design: Design = Design()) -> Model:
     enrolments = calibrating.where(role="enrol", channel="clean")
     tests = unseen.where(role=TESTS, channel=["clean", *KINDS])
     crowds = [gallery(part, tests).trials(model) for part in (enrolments.where(number=0), enrolments)]
-    ceiling = tail.fit(trials + crowds, calibration.impostors, caution=CAUTION[encoder])
+    ceiling = tail.fit(trials + crowds, calibration.impostors, **CAUTION[encoder])
     return replace(model, calibration=replace(calibration, tail=ceiling))
 
 

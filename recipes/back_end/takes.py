@@ -12,7 +12,7 @@ import numpy as np
 
 from recipes.material import unseen_channels as unseen
 from recipes.material.pools import TEST_FOLD, decoded
-from recipes.material.speakers import CALIBRATING, FITTING, is_kept_out, third_of
+from recipes.material.speakers import CALIBRATING, FITTING, is_unheard, third_of
 from samevoice import Audio, Recording, Speech, parallel, read_manifest
 from samevoice.arrays import Arrays
 from samevoice.audio import RATE, stream_speech
@@ -141,11 +141,11 @@ def _background(manifest: Path, learnt: bool, third: int) -> Iterator[Plan]:
     for speaker, own in by_speaker(read_manifest(manifest)).items():
         if third_of(speaker) != third:
             continue
+        rng, unseen = np.random.default_rng(zlib.crc32(speaker.encode())), not learnt or is_unheard(own)
         if len({one.language for one in own}) > 1:
-            for number, one in enumerate(own):
+            for number, one in enumerate(own if unseen else []):
                 yield Plan([one.path], _labels("multilingual", one, "enrol", number), [("clean", WHOLE)])
             continue
-        rng, unseen = np.random.default_rng(zlib.crc32(speaker.encode())), not learnt or is_kept_out(own)
         labels = partial(_labels, sources[speaker], own[0], unseen=unseen)
         enrolment, test = _channels(third, len(own) > 1, rng) if unseen or third == FITTING else ([], [])
         count = ENROLMENTS if len(own) > ENROLMENTS and unseen and third != FITTING else 1

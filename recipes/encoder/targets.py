@@ -1,62 +1,63 @@
-"""What the small encoder learns from: speech at three speeds, and CAM++'s embedding of each whole clip."""
+"""What the encoder should give for each lesson, as a whole and at every step."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
-import soxr
-from scipy.ndimage import binary_dilation
+import torch
 
-from recipes.material.pools import decoded, spoken
-from recipes.material.silero import Silero
-from recipes.material.speakers import is_kept_out
-from samevoice import parallel
-from samevoice.audio import FRAME, RATE
-from samevoice.audio.speech import FULL_SCALE, to_pcm
-from samevoice.corpus.manifests import read_manifest
-from samevoice.corpus.recording import Recording
-from samevoice.encoders.pretrained import open_encoder
-from samevoice.models.development import by_speaker
+from recipes.encoder.lessons import Lesson
+from samevoice.learning.whitening import unit_length
 
-SPEEDS = (1, 0.89, 1.12)  # a voice at another speed is another speaker
-_LEAST_SECONDS = 1.2
+_VOICE_SHARE = 0.6  # of a target: the rest is the lesson's own embedding, which also holds its words
+_WHITENING = 0.2  # the power of the covariance by which targets are divided; 0.5 would whiten fully
+_REAL_WEIGHT = 2  # of a real voice against a synthetic one
+_RIDGE = 1e-3
 
 
-def labelled(path: Path, background: Path) -> dict[str, np.ndarray]:
-    """Clips end to end in `pcm`, and their `edges`, `speakers`, `languages` and `embeddings`."""
-    if not path.exists():
-        speakers = [own for own in by_speaker(read_manifest(background)).values() if not is_kept_out(own)]
-        teacher, detector = open_encoder("campplus"), Silero()
+class Targets(NamedTuple):
+    wholes: torch.Tensor  # (lessons, dimensions) of unit length
+    voices: torch.Tensor  # (voices, dimensions) the mean of each, over all the languages that it speaks
+    chances: np.ndarray  # (lessons,) of being drawn
+    centre: torch.Tensor  # of the teacher's activations
+    contribution: (
+        torch.Tensor
+    )  # the matrix that turns a step's activations into its part of the whole's embedding
 
-        def label(numbered: tuple[int, list[Recording]]) -> list[tuple]:
-            return [
-                (
-                    pcm,
-                    numbered[0] * len(SPEEDS) + speed,
-                    one.language,
-                    teacher.encode(pcm / FULL_SCALE).embedding,
-                )
-                for one in numbered[1]
-                for speed, pcm in _at_speeds(one, detector)
-            ]
-
-        rows = (row for own in parallel.run(label, enumerate(speakers)) for row in own)
-        pcm, numbers, languages, embeddings = zip(*rows, strict=True)
-        edges = np.cumsum([0, *map(len, pcm)])
-        np.savez(
-            path,
-            pcm=np.concatenate(pcm),
-            edges=edges,
-            speakers=numbers,
-            languages=languages,
-            embeddings=embeddings,
+    @classmethod
+    def of(cls, lessons: list[Lesson]) -> Self:
+        _, activations, embeddings, numbers, real, _ = zip(*lessons, strict=True)
+        _, numbers, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+        own = _whitened(np.array(embeddings))
+        voices = np.zeros((len(counts), own.shape[1]))
+        np.add.at(voices, numbers, own)
+        voices = unit_length(voices)
+        wholes = unit_length((1 - _VOICE_SHARE) * own + _VOICE_SHARE * voices[numbers])
+        # Voices with much speech count for more, but not in proportion.
+        chances = np.array([len(one) for one in activations]) ** 0.8 * counts[numbers] ** -0.2
+        chances *= np.where(real, _REAL_WEIGHT, 1)
+        return cls(
+            torch.tensor(wholes).float(),
+            torch.tensor(voices).bfloat16(),
+            chances / chances.sum(),
+            *(torch.tensor(one).float() for one in _regression(activations, np.array(embeddings))),
         )
-    return dict(np.load(path))
+
+    def of_steps(self, activations: torch.Tensor) -> torch.Tensor:
+        return (activations.float() - self.centre) @ self.contribution
 
 
-def _at_speeds(recording: Recording, detector: Silero) -> Iterator[tuple[int, np.ndarray]]:
-    for clip in spoken(decoded([recording.path]), detector):
-        if clip.speech.sum() * FRAME >= _LEAST_SECONDS * RATE:
-            samples = clip.pcm[binary_dilation(clip.speech, iterations=12).repeat(FRAME)].astype(np.float32)
-            for number, speed in enumerate(SPEEDS):
-                yield number, to_pcm(soxr.resample(samples, round(RATE * speed), RATE))
+def _whitened(embeddings: np.ndarray) -> np.ndarray:
+    units = unit_length(embeddings)
+    variances, directions = np.linalg.eigh(np.cov(units, rowvar=False))
+    scales = (variances + 0.1 * variances.mean()) ** -_WHITENING
+    return unit_length((units - units.mean(axis=0)) @ (directions * scales @ directions.T))
+
+
+def _regression(activations: tuple[np.ndarray, ...], embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From the mean of a lesson's activations to its embedding, scaled so that steps have a variance of 1."""
+    means = np.array([one.mean(axis=0, dtype=np.float32) for one in activations], float)
+    centre = means.mean(axis=0)
+    gram = (means - centre).T @ (means - centre)
+    gram += _RIDGE * gram.diagonal().mean() * np.eye(len(gram))
+    matrix = np.linalg.solve(gram, (means - centre).T @ embeddings)
+    return centre, matrix / ((np.array([one[len(one) // 2] for one in activations]) - centre) @ matrix).std()

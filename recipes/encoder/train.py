@@ -3,98 +3,95 @@
     python -m recipes.encoder.train corpora/background/manifest.csv corpora/sounds DEBIAN WORK
 
 The arguments are those of recipes.speech_detector.train, and the two can share WORK. It gets the teacher's
-embeddings, a checkpoint from which a second run resumes, and builtin-encoder.onnx. It needs `campplus`.
+lessons, a checkpoint from which a second run resumes, and builtin-encoder.onnx. It needs `campplus`.
 """
 
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy, normalize
+from torch.nn.functional import cross_entropy, mse_loss, normalize
 
 from recipes.encoder.examples import Examples
-from recipes.encoder.network import BINS, SmallEncoder
-from recipes.encoder.targets import labelled
-from recipes.material.layers import Trainer, tilts
+from recipes.encoder.export import exported
+from recipes.encoder.lessons import Lesson, lessons
+from recipes.encoder.network import SmallEncoder
+from recipes.encoder.speakers import background_speakers, packaged_speakers
+from recipes.encoder.targets import Targets
+from recipes.material.layers import Trainer
 from recipes.material.pools import Pool, from_arguments
-from samevoice.learning.whitening import unit_length
+from samevoice import parallel
 
-_BATCH_FRAMES = 96 * 200
-_SHORT, _LONG = 200, 400  # frames in a crop; the last steps hear longer ones
-_LONG_SHARE = 0.12
-_KEPT = 12_000  # examples; half of each batch is new, and the rest is drawn from the latest
-_SPEAKER_SHARE = 0.6  # of a target: the rest is the clip's own embedding, which also holds its words
-_WHITENING = 0.2  # the power of the covariance by which targets are divided; 0.5 would whiten fully
+CASTS, STEPS = 5, 12_500
+# Samples in a crop, crops in a batch, and the share of the steps by which the stage ends.
+_STAGES = (5 * 2**13, 80, 0.9), (2**16, 50, 1)
+_SHORT_STEPS = 30  # a second window, about as short as those in which voices are told apart
+_AHEAD = 20  # batches that are made at once, on all cores
 _SHARPNESS = 16
+_IMITATION_WEIGHT = 40
+_SAVE_STEPS = 250
+_MEASURED_BATCHES = 5  # on which the ranges of the bytes are measured
 
 
-def train(
-    clips: dict[str, np.ndarray], pools: dict[str, Pool], work: Path, steps: int, kept: int = _KEPT
-) -> None:
+def train(taught: list[Lesson], pools: dict[str, Pool], work: Path, steps: int) -> None:
     torch.manual_seed(0)
-    trainer = Trainer(
-        SmallEncoder(), work / "builtin-encoder.pt", steps, rate=6e-3, decay=0.08, hold=0.262, power=1.7
-    )
-    targets, voices, chances = _targets(clips)
-    # Compiling gains a quarter, and takes a minute for each shape.
-    compiled, losses = torch.compile(trainer.network, dynamic=False), []
-    for frames, until in (_SHORT, int(steps * (1 - _LONG_SHARE))), (_LONG, steps):
-        rng, size = np.random.default_rng(trainer.step), _BATCH_FRAMES // frames
-        examples = Examples(clips, pools, 2**15 * frames // _SHORT, trainer.step)
-        energies, sources = torch.empty((kept, frames, BINS), dtype=torch.float16), np.empty(kept, int)
-        made = 0
-        while trainer.step < until:
-            fresh = (made + np.arange(size // 2 if made > kept // 4 else size)) % kept
-            sources[fresh], made = rng.choice(len(chances), len(fresh), p=chances), made + len(fresh)
-            for row in fresh:
-                energies[row] = torch.from_numpy(examples.draw(sources[row], rng)[:frames])
-            rows = np.r_[fresh, rng.integers(min(made, kept), size=size - len(fresh))]
-            crops = energies[rows].float() + torch.from_numpy(tilts(size, BINS, rng))
-            if rng.random() < 0.15:  # as short as the windows in which voices are told apart
-                crops, rows = crops.view(2 * size, -1, BINS), rows.repeat(2)
+    network, targets, losses = SmallEncoder(), Targets.of(taught), []
+    trainer = Trainer(network, work / "builtin-encoder.pt", steps, rate=1e-2, decay=0.05, hold=0.1, power=1.1)
+    # Compiling takes a minute for each shape, which only the first stage repays.
+    for student, (length, size, share) in zip((torch.compile(network), network), _STAGES, strict=True):
+        examples = Examples(taught, pools, length, trainer.step)
+        batches = _batches(examples, taught, targets.chances, size, trainer.step)
+        windows = (torch.arange(examples.steps) < torch.tensor([[examples.steps], [_SHORT_STEPS]])).float()
+        while trainer.step < share * steps:
+            rows, energies, activations = next(batches)
             with torch.autocast("cpu", torch.bfloat16):
-                student = (compiled if crops.shape[1] == _SHORT else trainer.network)(crops)
-            losses.append(_learn(trainer, normalize(student.float()), targets[sources[rows]], voices))
-            if trainer.step % 250 == 0 or trainer.step == steps:
+                embeddings, imitated = student(energies, windows)
+            loss = _losses(normalize(embeddings.float(), dim=2), imitated, targets, rows, activations)
+            trainer.learn(loss @ torch.tensor([1.0, 1.0, _IMITATION_WEIGHT]))
+            losses.append(loss.tolist())
+            if trainer.step % _SAVE_STEPS == 0:
                 trainer.save()
-                (work / "builtin-encoder.onnx").write_bytes(trainer.network.onnx())
-                print(
-                    trainer.step, np.mean(losses[-250:], axis=0), f"{time.process_time():.0f} s", flush=True
-                )
+                print(trainer.step, np.mean(losses[-_SAVE_STEPS:], axis=0), time.strftime("%X"), flush=True)
+    trainer.save()
+    heard = torch.cat([next(batches)[1] for _ in range(_MEASURED_BATCHES)])
+    (work / "builtin-encoder.onnx").write_bytes(exported(network.eval(), heard))
 
 
-def _learn(
-    trainer: Trainer, student: torch.Tensor, teacher: torch.Tensor, voices: torch.Tensor
-) -> list[float]:
-    """The student should point where the teacher does, and find the same voices alike."""
-    found, wanted = (_SHARPNESS * (one.bfloat16() @ voices.T).float() for one in (student, teacher))
-    losses = 1 - (student * teacher).sum(dim=1).mean(), cross_entropy(found, wanted.softmax(dim=1))
-    trainer.learn(sum(losses))
-    return [loss.item() for loss in losses]
+def _batches(
+    examples: Examples, taught: list[Lesson], chances: np.ndarray, size: int, seed: int
+) -> Iterator[tuple[torch.Tensor, ...]]:
+    """The numbers of some lessons, the energies of a crop of each, and the teacher's activations."""
+
+    def batch(rng: np.random.Generator) -> tuple[torch.Tensor, ...]:
+        rows = rng.choice(len(taught), size, p=chances)
+        energies, activations = zip(*(examples.draw(taught[row], rng) for row in rows), strict=True)
+        return tuple(torch.from_numpy(np.array(one)) for one in (rows, energies, activations))
+
+    rng = np.random.default_rng(seed)
+    while True:
+        yield from list(parallel.run(batch, rng.spawn(_AHEAD)))
 
 
-def _targets(clips: dict[str, np.ndarray]) -> tuple[torch.Tensor, torch.Tensor, np.ndarray]:
-    """A target for each clip, each speaker's mean, and the chance of drawing each clip."""
-    _, speakers, counts = np.unique(clips["speakers"], return_inverse=True, return_counts=True)
-    own = unit_length(clips["embeddings"])
-    variances, directions = np.linalg.eigh(np.cov(own, rowvar=False))
-    scales = (variances + 0.1 * variances.mean()) ** -_WHITENING
-    own = unit_length((own - own.mean(axis=0)) @ (directions * scales @ directions.T))
-    voices = np.zeros((len(counts), own.shape[1]))
-    np.add.at(voices, speakers, own)
-    voices = unit_length(voices)
-    targets = unit_length((1 - _SPEAKER_SHARE) * own + _SPEAKER_SHARE * voices[speakers])
-    # Speakers with much speech count for more, but not in proportion.
-    chances = np.diff(clips["edges"]) ** 0.7 * counts[speakers] ** -0.3
-    return torch.tensor(targets).float(), torch.tensor(voices).bfloat16(), chances / chances.sum()
+def _losses(
+    embeddings: torch.Tensor,
+    imitated: torch.Tensor,
+    targets: Targets,
+    rows: torch.Tensor,
+    activations: torch.Tensor,
+) -> torch.Tensor:
+    """The student should point where the teacher does, find the same voices alike, and follow every step."""
+    wholes = targets.wholes[rows]
+    found, wanted = (
+        (_SHARPNESS * one.bfloat16() @ targets.voices.T).float() for one in (embeddings[:, 0], wholes)
+    )
+    distance = 1 - (embeddings * wholes[:, None]).sum(dim=2).mean()
+    divergence = cross_entropy(found, wanted.softmax(dim=1))
+    return torch.stack([distance, divergence, mse_loss(imitated.float(), targets.of_steps(activations))])
 
 
 if __name__ == "__main__":
-    given, material = from_arguments(__doc__, steps=10_500)
-    train(
-        labelled(given.work / "targets.npz", given.background, given.debian),
-        material,
-        given.work,
-        given.steps,
-    )
+    given, material = from_arguments(__doc__, steps=STEPS)
+    speakers = background_speakers(given.background) + packaged_speakers(given.debian)
+    train(lessons(given.work / "lessons", speakers, CASTS), material, given.work, given.steps)

@@ -13,10 +13,21 @@ def third_of(speaker: str) -> int:
 
 
 def is_kept_out(recordings: list[Recording]) -> bool:
-    """Whether our own encoder never trains on a speaker. It cannot spare two thirds, so it spares few.
+    """Whether a speaker is kept as a member of galleries. Our own encoder cannot spare many.
 
-    They are the multilingual ones, and a third of those for calibrating or testing with many recordings.
+    Of those for calibrating or testing, they are the multilingual ones and a third of those with many
+    recordings. The other multilingual ones are the only change of language that the encoder hears.
     """
-    speaker = recordings[0].speaker
-    spared = third_of(speaker) != FITTING and zlib.crc32(speaker.encode()) // 3 % 3 == 0
-    return len({one.language for one in recordings}) > 1 or (spared and len(recordings) > 3)
+    multilingual = len({one.language for one in recordings}) > 1
+    return _is_spared(recordings[0].speaker, 1 if multilingual else 3) and (
+        multilingual or len(recordings) > 3
+    )
+
+
+def is_unheard(recordings: list[Recording]) -> bool:
+    """Whether our own encoder never trains on a speaker: those kept out, and others to be strangers."""
+    return is_kept_out(recordings) or _is_spared(recordings[0].speaker, 9)
+
+
+def _is_spared(speaker: str, one_in: int) -> bool:
+    return third_of(speaker) != FITTING and zlib.crc32(speaker.encode()) // 3 % one_in == 0

@@ -210,8 +210,8 @@ def test_real_voices_at_the_door(model, examples, tmp_path):
         wrong = [examples / f"{one}-test1.opus" for one in ("june/fr", "carlo/it", "ivrvoice/ru")]
         outcomes = gallery.enroll_many(Entry("Allison", one) for one in [speech, *wrong])
         allison, june, carlo, irina = outcomes
-        assert allison and not carlo
-        assert model == "builtin" or not (june or irina)  # builtin scores women of one studio near the limit
+        assert allison and not (carlo or irina)
+        assert model == "builtin" or not june  # builtin scores these two women of one studio near the limit
 
 
 def test_bulk_enrolment_says_what_went_in_and_can_be_repeated(gallery, monkeypatch):

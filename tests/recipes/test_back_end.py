@@ -24,7 +24,7 @@ def study(shared, tmp_path_factory):
         for module in (fit, studies):
             patch.setattr(module, "MIN_SPEAKERS", 2)
         patch.setattr(takes, "third_of", lambda speaker: sum(speaker.encode()) % 3)
-        patch.setattr(takes, "is_kept_out", lambda _: True)
+        patch.setattr(takes, "is_unheard", lambda _: True)
         patch.setattr(unseen_channels, "_ROOMS", 1)
         patch.setattr(tail, "_GALLERY_SIZES", (1, 5))
         yield studies.Study("builtin", takes.takes("builtin", folder, folder, folder), np.zeros(0, str))

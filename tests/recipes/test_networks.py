@@ -11,13 +11,14 @@ from awkward import RATE, hold_music
 
 torch = pytest.importorskip("torch")
 
+from recipes.encoder import lessons
 from recipes.encoder import network as encoder_network
-from recipes.encoder import targets
 from recipes.encoder import train as encoder_train
 from recipes.material import acoustics, pools, speakers
 from recipes.material.silero import Silero
 from recipes.speech_detector import network as detector_network
 from recipes.speech_detector import train as detector_train
+from samevoice.encoders.builtin import energies_of
 from samevoice.runtime import GraphFile, run_graph
 
 FONT = Path("/usr/share/sounds/sf2/TimGM6mb.sf2")
@@ -80,15 +81,20 @@ def test_the_encoder_learns_from_campplus_and_its_graph_is_its_network(
     material, examples, tmp_path, monkeypatch, with_campplus
 ):
     monkeypatch.setattr(torch, "compile", lambda network, **_: network)
-    monkeypatch.setattr(encoder_train, "_BATCH_FRAMES", 1600)
-    rows = [f"{path},{path.parent.name},en\n" for path in examples.glob("*/*-test1.opus")]
-    (tmp_path / "list.csv").write_text("path,speaker,language\n" + "".join(rows))
-    clips = targets.labelled(tmp_path / "targets.npz", tmp_path / "list.csv")
-    assert clips["embeddings"].shape == (3 * len(rows), 192)
-    encoder_train.train(clips, material, tmp_path, steps=4, kept=16)
+    monkeypatch.setattr(encoder_train, "_STAGES", ((2**14, 12, 0.9), (2**15, 6, 1)))
+    monkeypatch.setattr(encoder_train, "_AHEAD", 2)
+    voices = [[path] for path in sorted(examples.glob("*/*-test1.opus"))]
+    taught = lessons.lessons(tmp_path / "lessons", voices, casts=2)
+    encoder_train.train(taught, material, tmp_path, steps=20)
     network, step = restored(encoder_network.SmallEncoder(), tmp_path / "builtin-encoder.pt")
-    energies = np.random.default_rng(0).normal(size=(200, 80)).astype(np.float32)
-    inputs = {"energies": energies, "windows": np.ones((1, 50), np.float32)}
-    [embeddings] = run_graph(GraphFile(tmp_path / "builtin-encoder.onnx"), "cpu", inputs)
-    assert step == 4
-    np.testing.assert_allclose(embeddings, network(torch.from_numpy(energies[None])).detach(), atol=0.02)
+    assert step == 20
+
+    windows = np.array([np.arange(50) < 50, np.arange(50) >= 30], np.float32)
+    energies = np.array([energies_of(one.pcm.astype(np.float32))[:200] for one in taught if one.real])
+    graph = GraphFile(tmp_path / "builtin-encoder.onnx")
+    found = np.array([run_graph(graph, "cpu", {"energies": one, "windows": windows})[0] for one in energies])
+    wanted = network(torch.from_numpy(energies), torch.from_numpy(windows))[0].detach().numpy()
+    # What all clips share, or a clip's two windows, is taken away: it would hide an error in the rest.
+    for axis in (0, 1):
+        ours, theirs = ((one - one.mean(axis=axis, keepdims=True)).ravel() for one in (found, wanted))
+        assert np.linalg.norm(ours - theirs) < 0.2 * np.linalg.norm(theirs)

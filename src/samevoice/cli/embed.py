@@ -29,6 +29,8 @@ def embed(
     if output.suffix.lower() != ".npz":
         raise BadParameter("must end in .npz", param_hint="--output")
 
+    from samevoice.encoders.builtin import Builtin
+
     check_output(output, EMBEDDINGS)
     recordings, ids, speakers = reading.recordings(files or []), None, None
     if manifest is not None:
@@ -42,7 +44,7 @@ def embed(
         )
     loaded = samevoice.load_model(choose_model(model), device=device, precision=precision)
     # Each process would hold its own copy of a large network, and gain little.
-    small = loaded.name == "builtin" and scheduler is None
+    small = isinstance(getattr(loaded.system, "encoder", None), Builtin) and scheduler is None
     with forked(len(recordings)) if small else samevoice.connected(scheduler):
         result = samevoice.embed(recordings, loaded, ids=ids, speakers=speakers)
     for error in result.errors:

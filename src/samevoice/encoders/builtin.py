@@ -14,7 +14,7 @@ from samevoice.encoders.base import Encoder, Hops, track_masks
 from samevoice.files import PARAMETERS
 from samevoice.runtime import GraphFile, run_graph
 
-_STEP = 4  # frames of the filterbank in one step of the network
+STEP_FRAMES = 4  # of the filterbank, in one step of the network
 _GRAPH = GraphFile(PARAMETERS / "builtin-encoder.onnx")
 _LEVEL = 2000  # the root mean square, in steps of 16 bits, at which it was trained
 
@@ -31,12 +31,16 @@ class Builtin(Encoder):
 
     def _pooled(self, samples: Array, hops: Hops) -> Array:
         """An embedding of the whole, and then one of each hop."""
-        # Training rounded to 16 bits, so the network has never seen a band that is emptier than this.
-        energies = fbank(np.rint(samples * (_LEVEL / (samples.std() + 1e-9))) / FULL_SCALE)
-        steps = len(energies) // _STEP
+        energies = energies_of(samples)
+        steps = len(energies) // STEP_FRAMES
         masks = np.vstack([track_masks(1, steps), track_masks(hops, steps)])
-        inputs = {"energies": energies[: steps * _STEP], "windows": masks}
+        inputs = {"energies": energies[: steps * STEP_FRAMES], "windows": masks}
         return run_graph(_GRAPH, self.device, inputs, small=True)[0]
+
+
+def energies_of(samples: Array) -> Array:
+    """The network's input. It is rounded to 16 bits at one level, so no band is ever emptier than that."""
+    return fbank(np.rint(samples * (_LEVEL / (samples.std() + 1e-9))) / FULL_SCALE)
 
 
 @cache

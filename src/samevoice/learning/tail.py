@@ -29,7 +29,6 @@ _LEVEL, _LEVEL_SLOPE = 2.0, 0.05
 _GALLERY_SIZES = (1, 2, 5, 15, 50, 200, 1000)
 _GALLERIES = 12  # of each size, from each set of trials
 _RATES = (0.01, 0.03, 0.1)  # of strangers named
-_LONE_CAUTION = 0.07  # a lone speaker cannot show what room strangers share with them, so the fit aims lower
 _SMOOTHING = 0.02
 _RIDGE, _PRIOR_RIDGE = 1e-3, (0.05, 10)
 
@@ -65,16 +64,18 @@ def fit(
     prior: Array | None = None,
     seed: int = 0,
     caution: float = 0.7,
+    lone_caution: float = 0.07,
 ) -> Array:
     """The weights for many speakers and for one. What the trials do not show stays as in `prior`.
 
-    Users' strangers are not these, so the fit aims at a share `caution` of each rate.
+    Users' strangers are not these, so the fit aims at a share `caution` of each rate. A lone speaker cannot
+    show what room strangers share with them, so for one it aims at a share `lone_caution` of that.
     """
     from scipy.optimize import minimize
     from scipy.special import expit
 
     rng = np.random.default_rng(seed)
-    parts = [part for trials in galleries for part in _strangers(trials, impostors, rng)]
+    parts = [part for trials in galleries for part in _strangers(trials, impostors, lone_caution, rng)]
     terms, best, rate, weight = map(np.concatenate, zip(*parts, strict=True))
     rate *= caution
     weight /= rate * weight.sum()
@@ -109,7 +110,9 @@ def _rival(standard: Array) -> Array:
     return np.partition(standard, -_RANK)[:, -_RANK, None]
 
 
-def _strangers(trials: Trials, impostors: Array, rng: np.random.Generator) -> Iterator[tuple[Array, ...]]:
+def _strangers(
+    trials: Trials, impostors: Array, lone_caution: float, rng: np.random.Generator
+) -> Iterator[tuple[Array, ...]]:
     """Each test's best impostor in galleries of each size: the regression's terms, aim, rate and weight."""
     for size in (size for size in _GALLERY_SIZES if size <= 2 * trials.scores.shape[1]):
         parts = list(trials.in_galleries_of(size, rng))[:_GALLERIES]
@@ -127,5 +130,5 @@ def _strangers(trials: Trials, impostors: Array, rng: np.random.Generator) -> It
             for rate in _RATES:
                 width = decision_threshold(rate / speakers) - share * np.log(speakers / _RANK)
                 terms = np.hstack([quality, np.tile([width, share], (len(rows), 1))])
-                aim = np.full(len(rows), rate * _LONE_CAUTION**lone)
+                aim = np.full(len(rows), rate * lone_caution**lone)
                 yield np.hstack([(1 - lone) * terms, lone * terms]), best[rows], aim, weight
