@@ -44,6 +44,16 @@ def test_it_follows_the_turns_and_the_silence(with_campplus, examples, talk, tmp
     assert followed.finish() == []
 
 
+def test_two_members_who_sound_alike_keep_their_own_names(model, examples, talk, tmp_path):
+    gallery = Gallery(tmp_path / "voices.db", model)
+    for name in ("allison", "june", "carlo", "ivrvoice"):
+        gallery.enroll(name, *sorted(examples.glob(f"{name}/*-enrol*.opus")))
+    samples, truth = talk(("allison", "allison/en-test1", 7), ("june", "june/fr-test1", 6.5))
+    events = LiveTimeline(gallery).feed(samples)
+    for start, end, speaker in truth:
+        assert {speaker_at(events, time) for time in np.arange(start + 2.5, end, 0.2)} == {speaker}
+
+
 def test_chunks_and_channels_change_nothing(carlo_enrolled, talk):
     pcm = to_pcm(talk(*TURNS[:2])[0])
     whole, pieces = LiveTimeline(carlo_enrolled), LiveTimeline(carlo_enrolled)

@@ -47,8 +47,12 @@ def draft_voices(
     if lineup and lineup.speakers and lineup.model is embedder.model:
         names, scores, _ = lineup.match(heard)
         for voice, row in zip(voices, scores, strict=True):
-            voice.ratios = {names[column]: float(row[column]) for column in np.argsort(-row)[:_CANDIDATES]}
+            voice.ratios = best_ratios(names, row)
     return voices
+
+
+def best_ratios(names: Sequence[str], ratios: Array) -> dict[str, float]:
+    return {names[column]: float(ratios[column]) for column in np.argsort(-ratios)[:_CANDIDATES]}
 
 
 def gallery_doubts(voices: Sequence[Voice], settings: Settings) -> Array:

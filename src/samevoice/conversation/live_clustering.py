@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from samevoice.conversation.clustering import SpeakerCount, merged
+from samevoice.conversation.clustering import SpeakerCount, best_ratios, merged
 from samevoice.conversation.logistic import log_odds
 from samevoice.conversation.naming import Naming, stranger_labels
 from samevoice.conversation.settings import Settings
@@ -49,6 +49,7 @@ class LiveClustering:
         if not names:
             return known
         turn.likeliest, turn.llr = names[scores.argmax()], round(float(scores.max()), 4)
+        turn.ratios = best_ratios(names, scores)  # these keep two members who sound alike from merging
         # Sounding like a voice that is not that member's counts against the name.
         rival = known if known and known.likeliest != turn.likeliest else None
         against = odds.max() * min(1, rival.stats.seconds / _KNOWN_SECONDS) if rival else 0
