@@ -5,8 +5,8 @@
 OUTPUT gets the recordings, reference.rttm, and enrol.csv with other sentences of the same speakers. DEBIAN
 holds asterisk-core-sounds-{en,es,fr,it,ru}-g722, asterisk-moh-opsound-wav and, for tuning,
 fillets-ng-data-{cs,nl}, each unpacked into a folder of its own name. No encoder was trained on these
-speakers. The tuning set shares only the four Asterisk voices with the other. The references are
-model-labelled.
+speakers, but for the tuning set's actors. That set shares only the four Asterisk voices with the other. The
+references are model-labelled.
 """
 
 import argparse

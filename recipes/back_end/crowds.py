@@ -6,6 +6,7 @@ python -m recipes.back_end.crowds ENCODER CORPORA DEBIAN WORK
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 from scipy.stats import binomtest
@@ -15,6 +16,7 @@ from recipes.back_end.measure import Tally, header, row, scorer
 from recipes.back_end.study import CONDITIONS, Study, print_tables
 from recipes.back_end.takes import BACKGROUND, ENROLMENTS, LENGTHS, UNSEEN, WHOLE, Takes
 from recipes.material.speakers import CALIBRATING, TESTING
+from samevoice import load_model
 from samevoice.learning.whitening import unit_length
 from samevoice.models.decision import FALSE_ACCEPT
 from samevoice.models.model import Model
@@ -183,16 +185,23 @@ def among_the_like(study: Study) -> None:
 
 
 def one_studio(study: Study) -> None:
-    model = study.models[0]
+    """With the model that ships, since it was fitted to none of these voices."""
+    model = load_model(study.encoder)
     header("Allison Smith's Spanish in the example gallery", "English files", "named", "median ratio")
     for files in (1, 2, 3):
         enrolled = study.allison(files)
         tally = Tally().add([enrolled], scorer(model), model)
         row(files, tally.share("named"), float(np.median(tally.lists[True, True])))
-    header("The other prompts' speakers as strangers", "enrolled alone", "strangers named")
+    header("The other prompts' speakers as strangers", "enrolled", "strangers named", "in the worst gallery")
     prompts = study.data.where(corpus="prompts", length=WHOLE)
-    for own in study.data.where(corpus="examples", role="enrol").split("speaker"):
-        row(own.speaker[0], Tally().add([gallery(own, prompts)], scorer(model), model).share("strangers"))
+    voices = study.data.where(corpus="examples", role="enrol")
+    for size in (1, 2, 3):
+        chosen = combinations(np.unique(voices.speaker), size)
+        tallies = (
+            Tally().add([gallery(voices.where(speaker=one), prompts)], scorer(model), model) for one in chosen
+        )
+        named = [one.lists["strangers"] for one in tallies if one.lists["strangers"]]
+        row(size, 100 * np.concatenate(named).mean(), 100 * max(map(np.mean, named)))
 
 
 if __name__ == "__main__":
