@@ -49,12 +49,12 @@ class LiveClustering:
         if not names:
             return known
         turn.likeliest, turn.llr = names[scores.argmax()], round(float(scores.max()), 4)
-        turn.ratios = best_ratios(names, scores)  # these keep two members who sound alike from merging
         # Sounding like a voice that is not that member's counts against the name.
         rival = known if known and known.likeliest != turn.likeliest else None
         against = odds.max() * min(1, rival.stats.seconds / _KNOWN_SECONDS) if rival else 0
         if turn.llr - against <= self._naming.threshold + _GLIMPSE:
             return known
+        turn.ratios = best_ratios(names, scores)  # these keep two members who sound alike from merging
         if member := next((voice for voice in voices if voice.name == turn.likeliest), None):
             return member
         voice = known if known and not rival else turn
