@@ -19,9 +19,7 @@ class Targets(NamedTuple):
     voices: torch.Tensor  # (voices, dimensions) the mean of each, over all the languages that it speaks
     chances: np.ndarray  # (lessons,) of being drawn
     centre: torch.Tensor  # of the teacher's activations
-    contribution: (
-        torch.Tensor
-    )  # the matrix that turns a step's activations into its part of the whole's embedding
+    contribution: torch.Tensor  # turns a step's activations into its part of the whole's embedding
 
     @classmethod
     def of(cls, lessons: list[Lesson]) -> Self:

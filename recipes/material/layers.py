@@ -9,12 +9,6 @@ from torch import nn
 from samevoice.files import atomic
 
 
-def dense(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU(inplace=True)
-    )
-
-
 def folded(layer: nn.Module, norm: nn.Module | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The weight and bias of a layer, with the batch norm that follows it folded in."""
     weight, bias = layer.weight, layer.bias
@@ -25,12 +19,6 @@ def folded(layer: nn.Module, norm: nn.Module | None = None) -> tuple[np.ndarray,
             norm.bias - scale * norm.running_mean,
         )
     return weight.detach().contiguous().numpy(), bias.detach().numpy()
-
-
-def tilts(count: int, bins: int, rng: np.random.Generator) -> np.ndarray:
-    """Smooth curves to add to log energies, so that an example that is used again is never quite the same."""
-    cosines = np.cos(np.outer(np.arange(1, 5), np.linspace(0, np.pi, bins)))
-    return (rng.normal(0, 0.3, (count, 1, 4)) @ cosines).astype(np.float32)
 
 
 class Trainer:

@@ -18,10 +18,10 @@ def is_kept_out(recordings: list[Recording]) -> bool:
     Of those for calibrating or testing, they are the multilingual ones and a third of those with many
     recordings. The other multilingual ones are the only change of language that the encoder hears.
     """
-    multilingual = len({one.language for one in recordings}) > 1
-    return _is_spared(recordings[0].speaker, 1 if multilingual else 3) and (
-        multilingual or len(recordings) > 3
-    )
+    speaker = recordings[0].speaker
+    if len({one.language for one in recordings}) > 1:
+        return third_of(speaker) != FITTING
+    return len(recordings) > 3 and _is_spared(speaker, 3)
 
 
 def is_unheard(recordings: list[Recording]) -> bool:

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from recipes.material.layers import dense, folded
+from recipes.material.layers import folded
 from samevoice.encoders.graph import Graph
 
 BINS, WIDTH = 80, 64
@@ -23,8 +23,8 @@ class Detector(nn.Module):
             convolution = nn.Conv2d(inputs, outputs, kernel, stride, (int(kernel[0] > 1), 1), bias=False)
             self.front.append(nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU()))
             inputs = outputs
-        self.entry = dense(inputs * BINS // 8, WIDTH)
-        self.layers = nn.ModuleList(dense(len(taps) * WIDTH, WIDTH) for taps in TAPS)
+        self.entry = _dense(inputs * BINS // 8, WIDTH)
+        self.layers = nn.ModuleList(_dense(len(taps) * WIDTH, WIDTH) for taps in TAPS)
         self.exit = nn.Linear(WIDTH, 2)
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
@@ -50,3 +50,9 @@ class Detector(nn.Module):
             shifted = (graph("Slice", padded, [tap - taps[0]], [tap - taps[-1] or end], [0]) for tap in taps)
             x = graph("Add", x, graph.linear(graph("Concat", *shifted, axis=1), folded(*layer[:2]), "Relu"))
         return graph.model({"planes": [1, 2, "frames", BINS]}, {"odds": graph.linear(x, folded(self.exit))})
+
+
+def _dense(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU(inplace=True)
+    )

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from recipes.material.layers import Trainer, tilts
+from recipes.material.layers import Trainer
 from recipes.material.pools import Pool, from_arguments
 from recipes.speech_detector.network import BINS, Detector
 from recipes.speech_detector.scenes import STEPS, Scenes
@@ -47,7 +47,7 @@ def train(material: dict[str, Pool], work: Path, steps: int, kept: int = _KEPT) 
             rng.integers(STEPS - length + 1),
         )
         crops = torch.from_numpy(energies[rows, first * STEP : (first + length) * STEP]).float().numpy()
-        crops += tilts(len(rows), BINS, rng)
+        crops += _tilts(len(rows), BINS, rng)
         with torch.autocast("cpu", torch.bfloat16):
             odds = trainer.network(torch.from_numpy(network_input(crops)))
         wanted = torch.from_numpy(labels[rows, first : first + length])
@@ -58,6 +58,12 @@ def train(material: dict[str, Pool], work: Path, steps: int, kept: int = _KEPT) 
             trainer.save()
             (work / "speech-detector.onnx").write_bytes(trainer.network.onnx())
             print(trainer.step, np.mean(losses[-500:], axis=0), f"{time.process_time():.0f} s", flush=True)
+
+
+def _tilts(count: int, bins: int, rng: np.random.Generator) -> np.ndarray:
+    """Smooth curves to add to log energies, so that an example that is used again is never quite the same."""
+    cosines = np.cos(np.outer(np.arange(1, 5), np.linspace(0, np.pi, bins)))
+    return (rng.normal(0, 0.3, (count, 1, 4)) @ cosines).astype(np.float32)
 
 
 if __name__ == "__main__":
